@@ -1,0 +1,41 @@
+"""What a `Doc` carries beyond `doc.ents`, in forms that survive `DocBin` and `n_process`."""
+
+from typing import NamedTuple
+
+from spacy.tokens import Doc, Span
+
+#: Span group of a gold doc: spans known *not* to have their label.
+REJECTED_KEY = "crup_rejected"
+#: Span group of a gold doc whose `attrs["entities"]` lists `[start_char, end_char, label]` for
+#: entities that cut a token. Their tokens are marked missing, but evaluation counts them.
+UNALIGNED_KEY = "crup_unaligned"
+#: Span group of a predicted doc: our components' entities, with `attrs["scores"]` in step.
+SCORED_KEY = "crup_entities"
+
+
+class Entity(NamedTuple):
+    """An entity by character offsets, so that it compares across tokenizations."""
+
+    start: int
+    end: int
+    label: str
+
+
+def entities_of(doc: Doc) -> list[Entity]:
+    """The doc's entities in order, those that cut a token included."""
+    entities = [Entity(span.start_char, span.end_char, span.label_) for span in doc.ents]
+    if UNALIGNED_KEY in doc.spans:
+        entities += [Entity(*entity) for entity in doc.spans[UNALIGNED_KEY].attrs["entities"]]
+    return sorted(entities)
+
+
+def confidence(entity: Span) -> float | None:
+    """The entity's score in [0, 1], or None if it came from another component."""
+    group = entity.doc.spans.get(SCORED_KEY)
+    if group is None:
+        return None
+    key = (entity.start, entity.end, entity.label)
+    for span, score in zip(group, group.attrs["scores"], strict=True):
+        if (span.start, span.end, span.label) == key:
+            return float(score)
+    return None

@@ -1,0 +1,1 @@
+"""The experiments: protocols, baselines, tables and plots."""

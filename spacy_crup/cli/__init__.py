@@ -1,0 +1,18 @@
+"""The `spacy-crup` command: parsing and printing only."""
+
+import sys
+
+from spacy_crup.cli.app import app
+from spacy_crup.cli.console import print_error
+from spacy_crup.errors import CrupError
+
+__all__ = ["app", "main"]
+
+
+def main() -> None:
+    """Run the command line, turning faults that a user can mend into a message and exit 1."""
+    try:
+        app(prog_name="spacy-crup")
+    except (CrupError, OSError) as error:
+        print_error(str(error))
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Words in, vectors out: wordpiece windows, batching, and the frozen/trained split."""

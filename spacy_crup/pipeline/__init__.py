@@ -1,0 +1,1 @@
+"""The spaCy components: the only layer that knows Thinc and `TrainablePipe`."""
