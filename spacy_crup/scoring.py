@@ -1,0 +1,162 @@
+"""Exact-span scores, by character offsets and limited to the labels that were annotated.
+
+spaCy's own scorer does not fit data that is annotated for some labels only: it counts every other
+entity as wrong or, where tokens are marked missing, ignores the false positives.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import accumulate
+from statistics import fmean
+from typing import Any
+
+from spacy.tokens import Doc
+
+from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Right and wrong entities. Ratios are in [0, 1], and 0 where there is nothing to divide by."""
+
+    true_positives: int = 0
+    false_positives: int = 0
+    false_negatives: int = 0
+
+    @property
+    def support(self) -> int:
+        """The number of entities that there were to find."""
+        return self.true_positives + self.false_negatives
+
+    @property
+    def predicted(self) -> int:
+        return self.true_positives + self.false_positives
+
+    @property
+    def precision(self) -> float:
+        return _ratio(self.true_positives, self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return _ratio(self.true_positives, self.support)
+
+    @property
+    def f1(self) -> float:
+        return _ratio(2 * self.true_positives, self.predicted + self.support)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.true_positives + other.true_positives,
+            self.false_positives + other.false_positives,
+            self.false_negatives + other.false_negatives,
+        )
+
+    def to_dict(self) -> dict[str, float]:
+        ratios = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
+        return {**ratios, "support": self.support, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Counts for each scored label, in alphabetical order, and their averages."""
+
+    per_label: dict[str, Counts]
+
+    @property
+    def micro(self) -> Counts:
+        return sum(self.per_label.values(), Counts())
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of the labels that occur, in the gold or in the predictions."""
+        f1s = [counts.f1 for counts in self.per_label.values() if counts != Counts()]
+        return fmean(f1s) if f1s else 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "per_label": {label: counts.to_dict() for label, counts in self.per_label.items()},
+            "micro": self.micro.to_dict(),
+            "macro_f1": self.macro_f1,
+        }
+
+
+class Region:
+    """The characters that some spans cover, for overlap tests in logarithmic time."""
+
+    def __init__(self, spans: Iterable[tuple[int, int] | Entity]) -> None:
+        ordered = sorted((span[0], span[1]) for span in spans)
+        self._starts = [start for start, _ in ordered]
+        self._furthest_ends = list(accumulate((end for _, end in ordered), max))
+
+    def touches(self, entity: Entity) -> bool:
+        earlier = bisect_left(self._starts, entity.end)
+        return earlier > 0 and self._furthest_ends[earlier - 1] > entity.start
+
+
+def score_entities(
+    gold_docs: Iterable[Doc], predicted: Iterable[Sequence[Entity]], labels: Iterable[str]
+) -> Scores:
+    """Score each doc's predicted entities against its gold ones, for `labels` only.
+
+    A wrong prediction that touches a token marked missing cannot be judged and is left out,
+    unless an annotator rejected that very span.
+    """
+    pairs = zip(gold_docs, predicted, strict=True)
+    return _count((_judgeable(doc, entities) for doc, entities in pairs), labels)
+
+
+def score_agreement(
+    reference: Iterable[Sequence[Entity]],
+    predicted: Iterable[Sequence[Entity]],
+    labels: Iterable[str],
+    *,
+    away_from: Iterable[Sequence[Entity]] | None = None,
+) -> Scores:
+    """Score one pipeline's entities against another's, doc by doc.
+
+    Entities that overlap a span of `away_from` are left out on both sides.
+    """
+    pairs = zip(reference, predicted, strict=True)
+    if away_from is None:
+        return _count(((set(expected), set(found)) for expected, found in pairs), labels)
+    return _count(
+        (
+            (_outside(region, expected), _outside(region, found))
+            for (expected, found), region in zip(pairs, map(Region, away_from), strict=True)
+        ),
+        labels,
+    )
+
+
+def _judgeable(doc: Doc, predicted: Sequence[Entity]) -> tuple[set[Entity], set[Entity]]:
+    """The doc's gold entities, and those predictions that it shows to be right or wrong."""
+    gold = set(entities_of(doc))
+    rejected = {
+        Entity(span.start_char, span.end_char, span.label_)
+        for span in doc.spans.get(REJECTED_KEY, ())
+    }
+    missing = Region((token.idx, token.idx + len(token)) for token in doc if token.ent_iob == 0)
+    return gold, _outside(missing, predicted) | (gold | rejected).intersection(predicted)
+
+
+def _outside(region: Region, entities: Sequence[Entity]) -> set[Entity]:
+    return {entity for entity in entities if not region.touches(entity)}
+
+
+def _count(pairs: Iterable[tuple[set[Entity], set[Entity]]], labels: Iterable[str]) -> Scores:
+    right: Counter[str] = Counter()
+    spurious: Counter[str] = Counter()
+    missed: Counter[str] = Counter()
+    for expected, found in pairs:
+        right.update(entity.label for entity in expected & found)
+        spurious.update(entity.label for entity in found - expected)
+        missed.update(entity.label for entity in expected - found)
+    return Scores(
+        {label: Counts(right[label], spurious[label], missed[label]) for label in sorted(labels)}
+    )
+
+
+def _ratio(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0

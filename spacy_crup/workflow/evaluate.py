@@ -1,0 +1,41 @@
+"""Score a pipeline on annotated data."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.corpus import ReadOptions
+from spacy_crup.errors import CrupError
+from spacy_crup.scoring import Scores, score_entities
+from spacy_crup.workflow.data import Data, as_corpus
+from spacy_crup.workflow.load import load
+
+
+def evaluate(
+    model: Language | str | Path,
+    data: Data,
+    *,
+    labels: Iterable[str] | None = None,
+    options: ReadOptions | None = None,
+) -> Scores:
+    """Exact-span scores of `model` for `labels`: by default, those that occur in `data`."""
+    nlp = model if isinstance(model, Language) else load(model)
+    corpus = as_corpus(data, nlp, options)
+    scored = list(corpus.labels if labels is None else labels)
+    if not scored:
+        raise CrupError("The data holds no entities, so there is no label to score.")
+    return score_entities(corpus.docs, predict_entities(nlp, corpus.docs), scored)
+
+
+def predict_entities(nlp: Language, gold_docs: Iterable[Doc]) -> list[list[Entity]]:
+    """What `nlp` finds in each doc, given its tokens and spaces but none of its annotation."""
+    return [entities_of(doc) for doc in nlp.pipe(unannotated(doc, nlp) for doc in gold_docs)]
+
+
+def unannotated(doc: Doc, nlp: Language) -> Doc:
+    """A copy of `doc` for `nlp` that has only its tokens and spaces."""
+    words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+    return Doc(nlp.vocab, words=words, spaces=spaces)
