@@ -2,6 +2,8 @@
 
 import typer
 
+from spacy_crup.cli import check
+
 app = typer.Typer(
     help="Add entity types to an NER model, from few examples, without forgetting.",
     no_args_is_help=True,
@@ -13,3 +15,7 @@ app = typer.Typer(
 @app.callback()
 def _main() -> None:
     pass
+
+
+app.command()(check.check)
+app.command()(check.convert)

@@ -1,0 +1,91 @@
+"""The `check` and `convert` commands."""
+
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Column, Table
+
+from spacy_crup.cli.console import plain, print_warning, stderr, stdout
+from spacy_crup.cli.options import with_read_options
+
+if TYPE_CHECKING:
+    from spacy_crup.corpus import Problem, ReadOptions, Summary
+
+_SHOWN_PER_KIND = 5
+
+_Data = Annotated[
+    list[Path], typer.Argument(metavar="DATA...", help="Annotated files or folders, in any format.")
+]
+_Lang = Annotated[str, typer.Option(help="The language, which picks the tokenizer.")]
+
+
+@with_read_options
+def check(
+    data: _Data,
+    *,
+    lang: _Lang = "en",
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with every problem.")
+    ] = False,
+    options: "ReadOptions",
+) -> None:
+    """Show what annotated data holds, and what is wrong with it."""
+    from spacy_crup.workflow.check import check
+
+    summary = check(data, lang=lang, options=options)
+    if not as_json:
+        _print_summary(summary)
+        return
+    report = {
+        "texts": summary.texts,
+        "negatives": summary.negatives,
+        "mentions": dict(summary.mentions.most_common()),
+        "problems": list(map(dataclasses.asdict, summary.problems)),
+    }
+    typer.echo(json.dumps(report, indent=2))
+
+
+@with_read_options
+def convert(
+    data: _Data,
+    *,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .spacy file to create.")],
+    lang: _Lang = "en",
+    options: "ReadOptions",
+) -> None:
+    """Turn annotated data into a .spacy file."""
+    from spacy_crup.workflow.check import convert
+
+    _print_summary(convert(data, output, lang=lang, options=options))
+    stdout.print(plain(f"Wrote {output}"), soft_wrap=True)
+
+
+def print_problems(problems: Iterable["Problem"]) -> None:
+    """Warn on standard error of the first few problems of each kind, and count the rest."""
+    kinds = defaultdict(list)
+    for problem in problems:
+        kinds[problem.kind].append(problem)
+    for kind, group in kinds.items():
+        print_warning(f"{kind}: {len(group):,}")
+        lines = list(map(str, group[:_SHOWN_PER_KIND]))
+        if hidden := len(group) - len(lines):
+            lines.append(f"... and {hidden:,} more, which `spacy-crup check --json` lists.")
+        for line in lines:
+            stderr.print(plain(f"  {line}"), soft_wrap=True)
+
+
+def _print_summary(summary: "Summary") -> None:
+    stdout.print(f"Texts: {summary.texts:,}")
+    stdout.print(f"Negatives (texts without entities): {summary.negatives:,}")
+    table = Table(Column("Label", overflow="fold"), Column("Mentions", justify="right"))
+    for label, count in summary.mentions.most_common():
+        table.add_row(plain(label), f"{count:,}")
+    table.add_section()
+    table.add_row("All labels", f"{summary.mentions.total():,}")
+    stdout.print(table)
+    print_problems(summary.problems)

@@ -1,0 +1,84 @@
+"""The reader flags, declared once for every command that takes data."""
+
+import csv
+import functools
+import inspect
+import types
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_type_hints
+
+import typer
+
+Result = TypeVar("Result")
+
+#: For each field of `ReadOptions`: the placeholder for its value, and its help.
+_FLAGS = {
+    "tag_names": (
+        "NAMES",
+        "Names for numbered tags, in order (O,B-PER,I-PER) or by id (7=DRUG,9=DOSE).",
+    ),
+    "tag_column": ("COLUMN", "The column of tags: a number from 1, a header or a JSON key."),
+    "word_column": ("COLUMN", "The column of words: a number from 1, a header or a JSON key."),
+    "text_key": ("KEY", "The JSON key or CSV header of the text."),
+    "spans_key": ("KEY", "The key, header, Label Studio control or span group of the entities."),
+    "encoding": ("NAME", "The encoding of files that are not Unicode, such as cp1251."),
+    "annotator": ("NAME", "Keep only this annotator's work."),
+}
+
+
+def with_read_options(command: Callable[..., Result]) -> Callable[..., Result]:
+    """Replace a command's keyword parameter `options: ReadOptions` by one flag for each field.
+
+    That parameter's annotation is never evaluated, so the command can import it for typing only.
+    """
+
+    @functools.wraps(command)
+    def wrapper(*arguments: Any, **keywords: Any) -> Result:
+        from spacy_crup.corpus import ReadOptions
+
+        fields = {name: keywords.pop(name, None) for name in _FLAGS}
+        if fields["tag_names"] is not None:
+            fields["tag_names"] = _parse_tag_names(fields["tag_names"])
+        return command(*arguments, options=ReadOptions(**fields), **keywords)
+
+    signature = inspect.signature(command)
+    parameters = [item for item in signature.parameters.values() if item.name != "options"]
+    parameters = [_resolved(item, command) for item in parameters] + list(map(_flag, _FLAGS))
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {item.name: item.annotation for item in parameters}
+    return wrapper
+
+
+def _resolved(parameter: inspect.Parameter, command: Callable[..., Any]) -> inspect.Parameter:
+    """Typer evaluates postponed annotations, but not those of a replaced signature."""
+    if not isinstance(parameter.annotation, str):
+        return parameter
+    holder = types.SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+    hints = get_type_hints(holder, inspect.unwrap(command).__globals__, include_extras=True)
+    return parameter.replace(annotation=hints[parameter.name])
+
+
+def _flag(name: str) -> inspect.Parameter:
+    metavar, description = _FLAGS[name]
+    option = typer.Option(
+        f"--{name.replace('_', '-')}",
+        metavar=metavar,
+        help=description,
+        rich_help_panel="Reading data (only needed when a file is ambiguous)",
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+    )
+
+
+def _parse_tag_names(value: str) -> tuple[str, ...] | dict[str, str]:
+    """Names are parsed as a CSV row, so that one with a comma can be quoted."""
+    row = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [])
+    names = tuple(name.strip() for name in row)
+    pairs = [name.partition("=") for name in names if "=" in name]
+    if not names or not all(names) or len(pairs) not in (0, len(names)):
+        raise typer.BadParameter(
+            "Give names in order (O,B-PER,I-PER), or all by id (7=DRUG,9=DOSE).",
+            param_hint="--tag-names",
+        )
+    return {written.strip(): name.strip() for written, _, name in pairs} or names

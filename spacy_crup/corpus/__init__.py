@@ -1,0 +1,29 @@
+"""Annotation files in, gold `Doc`s and problems out.
+
+A file passes through `sources` (bytes), `decoding` (text), `formats` (records by character
+offsets), `merge` (one record a text), `gold` (a `Doc`) and `checks` (the corpus as a whole).
+"""
+
+from spacy_crup.corpus.checks import Summary
+from spacy_crup.corpus.options import ReadOptions
+from spacy_crup.corpus.problems import Problem
+from spacy_crup.corpus.read import (
+    Corpus,
+    corpus_from_docs,
+    read_corpus,
+    read_docs,
+    read_texts,
+    scan_corpus,
+)
+
+__all__ = [
+    "Corpus",
+    "Problem",
+    "ReadOptions",
+    "Summary",
+    "corpus_from_docs",
+    "read_corpus",
+    "read_docs",
+    "read_texts",
+    "scan_corpus",
+]

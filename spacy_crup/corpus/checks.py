@@ -1,0 +1,63 @@
+"""Counts, and the problems that only the corpus as a whole shows."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from spacy.tokens import Doc
+
+from spacy_crup.annotations import entities_of
+from spacy_crup.corpus.problems import Problem, show, show_all
+
+FEW_MENTIONS = 10
+
+
+@dataclass
+class Summary:
+    """What a corpus holds, and what is wrong with it.
+
+    Attributes:
+        texts: How many texts there are, after merging.
+        negatives: How many of them are known to hold no entity.
+        mentions: Entities per label, those that cut a token included.
+    """
+
+    texts: int = 0
+    negatives: int = 0
+    mentions: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted(self.mentions))
+
+
+def count_doc(doc: Doc, summary: Summary) -> None:
+    entities = entities_of(doc)
+    summary.texts += 1
+    summary.mentions.update(entity.label for entity in entities)
+    if not entities and len(doc) and doc.has_annotation("ENT_IOB", require_complete=True):
+        summary.negatives += 1
+
+
+def corpus_problems(summary: Summary) -> list[Problem]:
+    if not summary.mentions:
+        fix = "Check that this is the export with the annotations."
+        return [Problem("no-entities", "The data marks no entity.", fix)]
+    problems = []
+    if not summary.negatives:
+        cause = (
+            "No text is marked as free of entities, so a model may learn to see them everywhere."
+        )
+        problems.append(Problem("no-negatives", cause, "Add some ordinary texts that have none."))
+    spellings = defaultdict(list)
+    for label in summary.labels:
+        spellings[label.casefold().replace("-", "_").replace(" ", "_")].append(label)
+    for labels in spellings.values():
+        if len(labels) > 1:
+            cause = f"The labels {show_all(labels)} look alike, but count as different types."
+            problems.append(Problem("similar-labels", cause, "If they are one, spell it one way."))
+    for label in summary.labels:
+        if (count := summary.mentions[label]) < FEW_MENTIONS:
+            cause = f"{show(label)} has only {count} mention{'s' * (count > 1)}."
+            problems.append(Problem("few-mentions", cause, f"Annotate at least {FEW_MENTIONS}."))
+    return problems

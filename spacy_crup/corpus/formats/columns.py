@@ -1,0 +1,127 @@
+"""One token a row: CoNLL files and spreadsheets."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from spacy_crup.corpus.decoding import TextFile
+from spacy_crup.corpus.formats.dialect import Dialect, is_document_mark, is_tag
+from spacy_crup.corpus.formats.layout import Layout, find_layout
+from spacy_crup.corpus.problems import show
+from spacy_crup.corpus.records import Reading, Record
+from spacy_crup.corpus.tags import MISSING, TagDecoder
+
+_METADATA = re.compile(r"#\s*[\w.:-]+( \w+)? =( |$)")
+_LONGEST_LIKELY_SENTENCE = 2000
+
+
+def read(file: TextFile, dialect: Dialect, reading: Reading) -> Iterator[Record]:
+    layout = find_layout(file, dialect, reading)
+    seen = Counter(
+        row[layout.tag]
+        for line, row in dialect.rows(file)
+        if line > layout.header_line and layout.tag < len(row) and not row[0].startswith("#")
+    )
+    reader = _Reader(file, dialect, layout, seen, reading)
+    for sentence in reader.sentences():
+        lines, words, tags = zip(*sentence, strict=True)
+        if len(words) > _LONGEST_LIKELY_SENTENCE:
+            reading.report(
+                file.at(lines[0]),
+                "long-sentence",
+                f"A sentence has {len(words):,} tokens.",
+                "Separate sentences with a blank line, or add a column named sentence_id.",
+            )
+        yield reader.decoder.record(words, tags, list(map(file.at, lines)))
+
+
+class _Reader:
+    def __init__(
+        self, file: TextFile, dialect: Dialect, layout: Layout, seen: Counter[str], reading: Reading
+    ) -> None:
+        self._file = file
+        self._dialect = dialect
+        self._layout = layout
+        self._seen = seen
+        self._reading = reading
+        self._ids: dict[int, str] = {}
+        self._position = -1
+        self.decoder = TagDecoder(seen, reading.names, reading)
+
+    def sentences(self) -> Iterator[list[tuple[int, str, str]]]:
+        """Each sentence as the line, word and tag of its tokens."""
+        layout, width = self._layout, self._dialect.width
+        # Where ids delimit the sentences, an empty row is only a spreadsheet's decoration.
+        blank_ends_sentence = not layout.has_named_sentences
+        sentence: list[tuple[int, str, str]] = []
+        is_first = not layout.header
+        for line, row in self._dialect.rows(self._file):
+            if line <= layout.header_line or (not row and not blank_ends_sentence):
+                continue
+            if not row or row == layout.header or is_document_mark(row):
+                if sentence:
+                    yield sentence
+                sentence = []
+                continue
+            if row[0].startswith("#") and self._is_comment(row, in_sentence=bool(sentence)):
+                continue
+            if is_first and self._is_unknown_header(row, line):
+                is_first = False
+                continue
+            is_first = False
+            self._check_width(row, line)
+            row += [""] * (width - len(row))
+            if self._starts_sentence(row) and sentence:
+                yield sentence
+                sentence = []
+            sentence.append((line, row[layout.word], row[layout.tag]))
+        if sentence:
+            yield sentence
+
+    def _is_comment(self, row: list[str], *, in_sentence: bool) -> bool:
+        """Tell a comment from the word `#` and from a hashtag."""
+        if _METADATA.match(" ".join(row)):
+            return True
+        is_hashtag = row[0].strip("#") != "" and " " not in row[0] and self._layout.word == 0
+        if not self._layout.tag < len(row) <= self._dialect.width:
+            return not (in_sentence and is_hashtag and len(row) == 1)
+        tag = row[self._layout.tag]
+        if is_tag(tag) or tag == MISSING or tag in self._seen:
+            return False
+        if self._layout.word != 0:
+            return True
+        is_delimited = self._dialect.delimiter != " "
+        return not (in_sentence or (self.decoder.has_bare_labels and (is_hashtag or is_delimited)))
+
+    def _is_unknown_header(self, row: list[str], line: int) -> bool:
+        """Among prefixed tags, a first row without one is a header, in whatever language."""
+        if len(row) != self._dialect.width or self.decoder.has_bare_labels:
+            return False
+        tag = row[self._layout.tag]
+        if is_tag(tag) or self._seen[tag] > 1 or tag in self._reading.names or not tag.isalpha():
+            return False
+        cause = "The first row has no valid tag, so it was skipped as a header."
+        fix = "If it is a token, mend its tag."
+        self._reading.report(self._file.at(line), "header", cause, fix, " ".join(row))
+        return True
+
+    def _check_width(self, row: list[str], line: int) -> None:
+        dialect = self._dialect
+        # Only delimiters show which cells of a short row are the empty ones.
+        if len(row) > dialect.width or (dialect.delimiter == " " and len(row) < dialect.width):
+            raise self._file.at(line).error(
+                f"Expected {dialect.width} columns, but found {len(row)}: {show(row)}. "
+                "Mend the row. If words or labels hold spaces, separate the columns with tabs."
+            )
+
+    def _starts_sentence(self, row: list[str]) -> bool:
+        starts = False
+        for column in self._layout.sentence_ids:
+            if row[column] and row[column] != self._ids.get(column):
+                self._ids[column] = row[column]
+                starts = True
+        if (index := self._layout.position) is not None and row[index].isdecimal():
+            position = int(row[index][:18])
+            starts = starts or position <= min(self._position, 1)
+            self._position = position
+        return starts

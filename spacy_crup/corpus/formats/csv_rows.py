@@ -1,0 +1,32 @@
+"""CSV rows with their line numbers."""
+
+import csv
+from collections.abc import Iterator
+
+from spacy_crup.corpus import limits
+from spacy_crup.corpus.decoding import TextFile, too_long
+
+
+def csv_rows(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it starts. A quoted cell can hold line breaks."""
+    start, size = 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal size
+        for _, line in file.lines():
+            size += len(line)
+            if size > limits.MAX_RECORD_CHARACTERS:
+                raise too_long(file.at(start))
+            yield line
+
+    # The module's own limit is global, and too low for a long document. It is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
+    reader = csv.reader(lines(), delimiter=delimiter, strict=True)
+    try:
+        for cells in reader:
+            yield start, cells
+            start, size = reader.line_num + 1, 0
+    except csv.Error as error:
+        raise file.at(start).error(
+            f'Broken CSV ({error}). Close every quote, and write the word " as """".'
+        ) from None

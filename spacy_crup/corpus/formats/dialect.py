@@ -1,0 +1,170 @@
+"""Whether a text file has one token a row, and how its rows split into cells."""
+
+import csv
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from spacy_crup.corpus import limits
+from spacy_crup.corpus.decoding import TextFile
+from spacy_crup.corpus.formats.csv_rows import csv_rows
+from spacy_crup.corpus.formats.headers import names_words_and_tags
+from spacy_crup.corpus.records import Reading
+from spacy_crup.corpus.tags import OUTSIDE
+
+_SAMPLE_LINES = 2000
+_SAMPLE_LINE_LENGTH = 4000
+_SPACES = re.compile(r"[ \t]+")  # Not `str.split`: a no-break space can be a word.
+_QUOTED = re.compile(r'"([^"]|"")*"')
+_TAG = re.compile(r"[Oo]|[BIESLUM][-_]\d*[^\W\d].*|[bi]-[^\W\d].*|[^\W\d].*-[BI]")
+_DOCUMENT_MARK = re.compile(r"[-=<'\"]*DOC[-_]?(START|END)[->\"]*(?![^\s,;|])", re.IGNORECASE)
+
+
+def is_tag(cell: str) -> bool:
+    """Whether `cell` is unmistakably a tag, which a bare label is not."""
+    return _TAG.fullmatch(cell) is not None
+
+
+def is_document_mark(cells: list[str]) -> bool:
+    return any(_DOCUMENT_MARK.match(cell) for cell in cells[:3])
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How to split rows. `delimiter` is a space for any run of spaces and tabs."""
+
+    delimiter: str
+    width: int
+    #: Tab-separated files quote cells only if a spreadsheet wrote them.
+    is_quoted: bool = False
+    #: Bare labels with spaces in them, in a file that spaces also separate.
+    spaced_labels: frozenset[str] = frozenset()
+
+    def rows(self, file: TextFile) -> Iterator[tuple[int, list[str]]]:
+        """Numbered rows, without empty cells at their end: a blank row has no cells."""
+        if self.delimiter in " \t":
+            return ((number, self.split(line)) for number, line in file.lines())
+        return ((number, _tidy(cells)) for number, cells in csv_rows(file, self.delimiter))
+
+    def split(self, line: str) -> list[str]:
+        line = line.rstrip("\r\n\x1a")
+        if self.delimiter not in " \t":
+            return _tidy(next(csv.reader([line.replace("\r", " ")], delimiter=self.delimiter), []))
+        if line.isspace():
+            return []
+        if self.delimiter == "\t" and "\t" in line:
+            cells = _tidy(line.split("\t"))
+        else:
+            cells = self._rejoin(_tidy(_SPACES.split(line.strip(" \t"))), line)
+        return _tidy(list(map(_unquote, cells))) if self.is_quoted else cells
+
+    def _rejoin(self, cells: list[str], line: str) -> list[str]:
+        """Put back together a label or a word that holds spaces."""
+        last = self.width - 1
+        if len(cells) == last > 0 and line[0] in " \t" and is_tag(cells[-1]):
+            return ["", *cells]  # The word itself was a space.
+        if len(cells) <= self.width or last < 1:
+            return cells
+        label = " ".join(cells[last:])
+        has_prefix = len(cells[last]) > 1 and is_tag(cells[last]) and not is_tag(cells[-1])
+        if has_prefix or label in self.spaced_labels:
+            return [*cells[:last], label]
+        # Any more parts, or a tag among them, and this is more likely two rows run together.
+        word = cells[:-last]
+        if is_tag(cells[-1]) and len(word) <= 3 and word[0] != "#" and last == 1:
+            return cells if any(map(is_tag, word[1:])) else [" ".join(word), cells[-1]]
+        return cells
+
+
+def find_dialect(file: TextFile, reading: Reading) -> Dialect | None:
+    """The dialect under which most rows have a tag, or None if this is another kind of file."""
+    sample = [line[:_SAMPLE_LINE_LENGTH] for _, line in islice(file.lines(), _SAMPLE_LINES)]
+    lines = [line for line in sample if line.strip() and not line.startswith("#")]
+    lines = lines or [line for line in sample if line.strip()]
+    best, best_share = None, 0.0
+    for delimiter in "\t,;| ":
+        if 2 * sum(delimiter in line.replace("\t", "\t ") for line in lines) < len(lines):
+            continue
+        is_quoted = delimiter in " \t" and _is_quoted(lines, delimiter)
+        unsized = Dialect(delimiter, 0, is_quoted)
+        rows = [row for row in map(unsized.split, lines) if row and not is_document_mark(row)]
+        if not rows or not 2 <= (width := _width(rows, delimiter)) <= limits.MAX_COLUMNS:
+            continue
+        dialect = Dialect(delimiter, width, is_quoted, _spaced_labels(rows, width))
+        fitted = [row for row in map(dialect.split, lines) if row and not is_document_mark(row)]
+        # Earlier delimiters win unless a later one is clearly better.
+        if (share := _tagged_share(fitted, dialect, reading)) > 1.2 * best_share:
+            best, best_share = dialect, share
+    return best
+
+
+def _width(rows: list[list[str]], delimiter: str) -> int:
+    if delimiter != " ":
+        if header := next(filter(names_words_and_tags, rows[:10]), None):
+            return len(header)
+        widths = Counter(len(row) for row in rows if any(map(is_tag, row)))
+    else:
+        widths = Counter(len(row) for row in rows if OUTSIDE in row[1:] or row[0] == OUTSIDE)
+        # Without an O, every row may end in a label with spaces, so count up to its prefix.
+        widths = widths or Counter(
+            max(index for index, cell in enumerate(row) if is_tag(cell)) + 1
+            for row in rows
+            if any(map(is_tag, row[1:]))
+        )
+    return (widths or Counter(map(len, rows))).most_common(1)[0][0]
+
+
+def _tagged_share(rows: list[list[str]], dialect: Dialect, reading: Reading) -> float:
+    """How sure it is that these rows are tokens: 0 if they are not, up to 1."""
+    is_spaced = dialect.delimiter == " "
+    if any(names_words_and_tags(row) and len(row) == dialect.width for row in rows[:10]):
+        return 1.0
+    if any("annotation_id" in row for row in rows[:10]):
+        return 0.0
+    regular = [row for row in rows if len(row) == dialect.width]
+    regularity = len(regular) / len(rows)
+    shares = [sum(map(is_tag, column)) / len(rows) for column in zip(*regular, strict=True)]
+    if is_spaced and regular:
+        # Sentences can start with "O", and one can end in "B-cell".
+        if len(rows) < 3 or regularity < 0.9:
+            shares[0] = 0
+        if len(rows) == 1 and dialect.width > 4:
+            return 0.0
+    share = max(shares, default=0.0)
+    if share >= 0.5 or (share >= 0.1 and regularity >= (0.9 if is_spaced else 0.6)):
+        return share
+    # Tags that are numbers, or that hold no O, can still be named by an option.
+    is_numbered = all(row[-1].isdigit() and " " not in row[0] for row in regular[1:])
+    is_numbered = is_numbered and dialect.width == 2 and any(row[-1] == "0" for row in regular)
+    is_named = reading.options.tag_column is not None and not reading.options.text_key
+    has_lists = any(cell.startswith("[") and len(cell) > 3 for row in rows[:5] for cell in row)
+    return 0.05 if regularity >= 0.9 and (is_numbered or is_named) and not has_lists else 0.0
+
+
+def _spaced_labels(rows: list[list[str]], width: int) -> frozenset[str]:
+    """What follows several different words is a label, and not the rest of a word and a label."""
+    words = defaultdict(set)
+    for row in rows:
+        if len(row) > width and not is_tag(row[-1]):
+            words[" ".join(row[width - 1 :])].add(row[0])
+    return frozenset(label for label in words if len(words[label]) > 1)
+
+
+def _is_quoted(lines: list[str], delimiter: str) -> bool:
+    cells = (cell.strip() for line in lines for cell in line.split(delimiter))
+    quoted = [cell for cell in cells if cell.startswith('"')]
+    needed = any(re.search(r'[,;"]', cell[1:-1]) or is_tag(cell[1:-1]) for cell in quoted)
+    return needed and all(map(_QUOTED.fullmatch, quoted))
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    cells = [cell.strip(" \t") for cell in cells]
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells

@@ -1,0 +1,82 @@
+"""spaCy's `.spacy` files."""
+
+import zlib
+from collections.abc import Iterator
+
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of
+from spacy_crup.corpus.problems import Place, show, show_all
+from spacy_crup.corpus.records import Coverage, Reading, Record, checked_label
+from spacy_crup.corpus.sources import CHUNK_BYTES, Source
+
+
+def matches(source: Source) -> bool:
+    try:
+        start = zlib.decompressobj().decompress(source.head(4096), 64)
+    except zlib.error:
+        return False
+    return b"version" in start or b"attrs" in start
+
+
+def read(source: Source, reading: Reading) -> Iterator[Record]:
+    for number, doc in enumerate(_docs(source), 1):
+        place = Place(source.name, record=number)
+        record = Record(place, doc.text, Coverage.RAW, words=[token.text for token in doc])
+        if doc.has_unknown_spaces:
+            record.text = record.text.removesuffix(" ")
+        else:
+            record.spaces = [bool(token.whitespace_) for token in doc]
+        if not reading.texts_only:
+            _annotate(record, doc, reading.options.spans_key)
+        yield record
+
+
+def _annotate(record: Record, doc: Doc, key: str | None) -> None:
+    if key is None:
+        entities = entities_of(doc)
+        record.rejected = _group(doc, REJECTED_KEY)
+        if not (entities or record.rejected or doc.has_annotation("ENT_IOB")):
+            return
+        record.unknown = [(token.idx, token.idx + len(token)) for token in doc if not token.ent_iob]
+    elif key in doc.spans:
+        entities = _group(doc, key)
+    else:
+        raise record.place.error(
+            f"--spans-key {show(key)} is no span group. The doc has: {show_all(doc.spans)}."
+        )
+    record.coverage = Coverage.COMPLETE
+    record.entities = [
+        Entity(start, end, checked_label(label, record.place)) for start, end, label in entities
+    ]
+
+
+def _group(doc: Doc, key: str) -> list[Entity]:
+    spans = doc.spans.get(key, [])
+    return [Entity(span.start_char, span.end_char, span.label_) for span in spans if len(span)]
+
+
+def _docs(source: Source) -> Iterator[Doc]:
+    """The format is one compressed block, so only the making of docs can stream."""
+    packed = b"".join(source.chunks())
+    try:
+        _check_unpacked_size(packed, source)
+    except zlib.error as error:
+        raise source.place.error(f"The .spacy file is damaged ({error}).") from error
+    try:
+        yield from DocBin().from_bytes(packed).get_docs(Vocab())
+    except (ValueError, KeyError, TypeError, IndexError, AssertionError) as error:
+        raise source.place.error("The .spacy file is damaged or cut short.") from error
+
+
+def _check_unpacked_size(packed: bytes, source: Source) -> None:
+    unpacker, size = zlib.decompressobj(), 0
+    step = CHUNK_BYTES // 64  # Deflate expands a thousandfold at most.
+    for start in range(0, len(packed), step):
+        size += len(unpacker.decompress(packed[start : start + step]))
+        source.check_unpacked_size(size)
+    if unpacker.unused_data:
+        raise source.place.error(
+            "More data follows the first DocBin. Pass .spacy files one by one, not joined."
+        )

@@ -1,0 +1,54 @@
+"""Parquet files, as rows for the JSON formats' readers."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from spacy_crup.corpus.problems import Place
+from spacy_crup.corpus.sources import Source
+
+
+def matches(source: Source) -> bool:
+    # The fifth byte opens a Thrift structure, and tells the file from text that starts "PAR1".
+    return source.head(5) == b"PAR1\x15"
+
+
+def rows(source: Source) -> Iterator[tuple[Place, Any]]:
+    with _open(source) as file:
+        batches = file.iter_batches(batch_size=256, use_threads=False)
+        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+            yield Place(source.name, record=number), row
+
+
+def class_names(source: Source) -> dict[str, list[str]]:
+    """The names of each column's integers, as the `datasets` library stores them."""
+    with _open(source) as file:
+        metadata = file.schema_arrow.metadata or {}
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        items = {
+            column: feature[0] if isinstance(feature, list) else feature.get("feature", {})
+            for column, feature in features.items()
+        }
+        return {column: list(map(str, item.get("names", []))) for column, item in items.items()}
+    except (LookupError, ValueError, TypeError, AttributeError):
+        return {}  # The reader asks for the names if it turns out to need them.
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[Any]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise source.place.error(
+            "Reading Parquet needs pyarrow: pip install 'spacy-crup[parquet]'."
+        ) from None
+    with source.open() as stream:
+        try:
+            file = pyarrow.parquet.ParquetFile(stream)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            source.check_unpacked_size(sum(group.total_byte_size for group in groups))
+            yield file
+        except pyarrow.ArrowException as error:
+            raise source.place.error(f"The Parquet file is damaged ({error}).") from error

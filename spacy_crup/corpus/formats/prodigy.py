@@ -1,0 +1,62 @@
+"""What Prodigy's answers mean."""
+
+from typing import Any
+
+from spacy_crup.corpus.problems import Place, show
+from spacy_crup.corpus.records import Coverage, Reading, Record
+from spacy_crup.corpus.spans import read_span
+
+_ANSWERS = ("accept", "reject", "ignore")
+_BINARY_VIEWS = ("ner", "spans", "classification")
+
+
+def matches(row: dict[str, Any]) -> bool:
+    # Question-answering data has an "answer" too, but none of these.
+    return row.get("answer") in _ANSWERS or "spans" in row or "_input_hash" in row
+
+
+def annotate(record: Record, row: dict[str, Any], spans: list[Any], reading: Reading) -> None:
+    annotator = row.get("_annotator_id") or row.get("_session_id")
+    record.annotator = None if annotator is None else str(annotator)
+    if "answer" not in row and "_input_hash" in row:  # A task that was queued, but never shown.
+        record.coverage = Coverage.LEFT_OUT
+        return
+    answer = _answer(row, "accept", record.place)
+    is_binary = _is_binary(row, spans)
+    if answer == "ignore" or (answer == "reject" and not (is_binary and spans)):
+        record.coverage = Coverage.LEFT_OUT
+        return
+    is_exhaustive = not is_binary or (answer == "accept" and row.get("no_missing") is True)
+    record.coverage = Coverage.COMPLETE if is_exhaustive else Coverage.PARTIAL
+    # Rejecting several spans at once says that one is wrong, but not which.
+    default = "ignore" if answer == "reject" and len(spans) > 1 else answer
+    for span in spans:
+        entities = read_span(span, record, reading)
+        match _answer(span, default, record.place):
+            case "accept":
+                record.entities += entities
+            case "reject":
+                record.rejected += entities
+            case _:
+                record.unknown += [(entity.start, entity.end) for entity in entities]
+
+
+def _answer(item: Any, default: str, place: Place) -> str:
+    if not isinstance(item, dict) or "answer" not in item:
+        return default
+    answer = str(item["answer"]).strip().lower()
+    if answer not in _ANSWERS:
+        raise place.error(f"The answer is {show(item['answer'])}, not accept, reject or ignore.")
+    return answer
+
+
+def _is_binary(row: dict[str, Any], spans: list[Any]) -> bool:
+    """Whether the annotator judged given spans, and so said nothing about the other tokens."""
+    if view := row.get("_view_id"):
+        return view in _BINARY_VIEWS
+    # Old exports do not name the view. Binary recipes show one scored span, or merge answers.
+    objects = [span for span in spans if isinstance(span, dict)]
+    if any("answer" in span for span in objects):
+        return True
+    scored = any(isinstance(item, dict) and "score" in item for item in (row.get("meta"), *objects))
+    return "answer" in row and len(spans) == 1 and scored

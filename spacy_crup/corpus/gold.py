@@ -1,0 +1,135 @@
+"""A record in, a gold `Doc` out."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span, SpanGroup
+
+from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, Entity
+from spacy_crup.corpus.problems import show, show_all
+from spacy_crup.corpus.records import Coverage, Reading, Record
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def make_gold(record: Record, nlp: Language, reading: Reading) -> Doc:
+    doc = _tokenize(record, nlp, reading)
+    entities, unknown = _without_overlaps(record, reading)
+    aligned, unaligned = [], []
+    for entity in entities:
+        if (span := doc.char_span(*entity)) is not None:
+            aligned.append(span)
+            continue
+        unaligned.append(list(entity))
+        unknown.append((entity.start, entity.end))
+        _report_cut(doc, entity, record, reading, "It is scored, but its tokens are not taught.")
+    doc.set_ents(
+        aligned,
+        missing=list(_unknown_runs(doc, unknown, aligned)),
+        default="outside" if record.coverage is Coverage.COMPLETE else "missing",
+    )
+    if unaligned:
+        doc.spans[UNALIGNED_KEY] = SpanGroup(doc, UNALIGNED_KEY, attrs={"entities": unaligned})
+    rejected = []
+    for entity in sorted(set(record.rejected)):
+        if (span := doc.char_span(*entity)) is not None:
+            rejected.append(span)
+        else:
+            _report_cut(doc, entity, record, reading, "Its rejection is not taught.")
+    if rejected:
+        doc.spans[REJECTED_KEY] = rejected
+    return doc
+
+
+def without_surrogates(text: str) -> str:
+    """JSON can hold half an emoji, but spaCy cannot. The replacement keeps every offset."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def _tokenize(record: Record, nlp: Language, reading: Reading) -> Doc:
+    text, words = without_surrogates(record.text), record.words
+    if text != record.text:
+        cause = "The text holds half of an emoji, which was replaced by U+FFFD."
+        reading.report(record.place, "encoding", cause, text=text)
+        words = words and list(map(without_surrogates, words))
+    if words is not None:
+        return Doc(nlp.vocab, words=words, spaces=record.spaces)
+    if len(text) > nlp.max_length:
+        raise record.place.error(
+            f"The text has {len(text):,} characters, and the pipeline's limit is "
+            f"{nlp.max_length:,}. Split it into paragraphs."
+        )
+    return nlp.make_doc(text)
+
+
+def _without_overlaps(
+    record: Record, reading: Reading
+) -> tuple[list[Entity], list[tuple[int, int]]]:
+    """The entities that stand, and the ranges about which nothing is known."""
+    unknown = list(record.unknown)
+    entities = sorted(record.entities)
+    if not record.rejected and all(left.end <= right.start for left, right in pairwise(entities)):
+        return entities, unknown
+
+    def report(start: int, end: int, kind: str, cause: str, fix: str = "") -> None:
+        reading.report(record.place, kind, cause, fix, record.text[start:end])
+
+    labels: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for (start, end, label), count in Counter(entities).items():
+        labels[start, end].append(label)
+        if count > 1:
+            report(start, end, "duplicate", f"The span is marked {show(label)} {count} times.")
+    kept, rejected = [], set(record.rejected)
+    taken = bytearray(len(record.text))
+    for start, end in sorted(labels, key=lambda span: (span[0] - span[1], span[0])):
+        names = labels[start, end]
+        if taken[start] or taken[end - 1]:  # Longer spans came first, so none lies inside this one.
+            for name in names:
+                cause = f"This {show(name)} span lost to a span at least as long that overlaps it."
+                report(start, end, f"overlap ({name})", cause, "A token can be in one entity only.")
+            continue
+        taken[start:end] = b"\1" * (end - start)
+        if len(names) == 1 and Entity(start, end, names[0]) not in rejected:
+            kept.append(Entity(start, end, names[0]))
+            continue
+        fault = "has the labels" if len(names) > 1 else "is both accepted and rejected as"
+        cause = f"The span {fault} {show_all(names)}, so its tokens count as unknown."
+        report(start, end, "contradiction", cause, "Keep one of them.")
+        unknown.append((start, end))
+    record.rejected = list(rejected.difference(entities))
+    return sorted(kept), unknown
+
+
+def _unknown_runs(doc: Doc, ranges: list[tuple[int, int]], entities: list[Span]) -> Iterator[Span]:
+    """The tokens that `ranges` touch, less those of entities."""
+    if not ranges:
+        return
+    is_unknown = bytearray(len(doc))
+    for start, end in ranges:
+        if (span := doc.char_span(start, end, alignment_mode="expand")) is not None:
+            is_unknown[span.start : span.end] = b"\1" * len(span)
+    for span in entities:
+        is_unknown[span.start : span.end] = bytes(len(span))
+    for selected, run in groupby(range(len(doc)), is_unknown.__getitem__):
+        if selected:
+            indices = list(run)
+            yield doc[indices[0] : indices[-1] + 1]
+
+
+def _report_cut(doc: Doc, entity: Entity, record: Record, reading: Reading, effect: str) -> None:
+    tokens = doc.char_span(entity.start, entity.end, alignment_mode="expand") or []
+    cut = [
+        token.text
+        for token in tokens
+        if token.idx < entity.start or token.idx + len(token) > entity.end
+    ]
+    reading.report(
+        record.place,
+        "cuts-token",
+        f"The {show(entity.label)} span cuts the token {show_all(cut)}. {effect}",
+        "Cover whole tokens, or give the tokenizer a rule that splits there.",
+        record.text[entity.start : entity.end],
+    )

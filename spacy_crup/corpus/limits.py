@@ -1,0 +1,11 @@
+"""Bounds far above real use, which keep a damaged file from exhausting the machine."""
+
+#: Characters in one line of a text file, or in one record of a JSON or CSV file.
+MAX_RECORD_CHARACTERS = 16_000_000
+#: Levels of arrays and objects in one JSON record.
+MAX_NESTING = 100
+#: Columns in a file that has one token a row.
+MAX_COLUMNS = 100
+#: A compressed file may unpack to this many bytes, or to this multiple of its size if that is more.
+UNPACKED_ALLOWANCE = 256 * 2**20
+MAX_UNPACKED_RATIO = 200

@@ -1,0 +1,28 @@
+"""Settings for files whose content does not say how to read them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Each field settles one ambiguity, and is the command-line option of the same name.
+
+    Attributes:
+        tag_names: What numbered tags stand for: names in order from 0, or a mapping from a tag
+            or a label as the file writes it to its name.
+        tag_column: The column of tags: a number from 1, a header, or a JSON key.
+        word_column: The column of words, given in the same way.
+        text_key: The JSON key or CSV header of the text.
+        spans_key: The JSON key, CSV header, Label Studio control or span group of the entities.
+        encoding: The encoding of files that have no byte-order mark.
+        annotator: Keep only this annotator's work.
+    """
+
+    tag_names: Sequence[str] | Mapping[str, str] | Mapping[int, str] | None = None
+    tag_column: int | str | None = None
+    word_column: int | str | None = None
+    text_key: str | None = None
+    spans_key: str | None = None
+    encoding: str | None = None
+    annotator: str | None = None

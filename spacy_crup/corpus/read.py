@@ -1,0 +1,176 @@
+"""The ways to read a corpus."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_crup.annotations import entities_of
+from spacy_crup.corpus.checks import Summary, corpus_problems, count_doc
+from spacy_crup.corpus.formats import read_records
+from spacy_crup.corpus.gold import make_gold, without_surrogates
+from spacy_crup.corpus.merge import merge_repeats
+from spacy_crup.corpus.options import ReadOptions
+from spacy_crup.corpus.problems import Place, show, show_all
+from spacy_crup.corpus.records import Coverage, Reading, Record, checked_label
+from spacy_crup.corpus.sources import Source, find_sources
+from spacy_crup.errors import CrupError
+
+Paths = str | Path | Iterable[str | Path]
+
+_IN_MEMORY = "<docs>"
+
+
+@dataclass
+class Corpus(Summary):
+    """Gold docs with their counts and problems.
+
+    Attributes:
+        docs: Entities are in `doc.ents`, and tokens about which nothing is known are missing.
+        sources: The file of each doc. A text merged from several files has the first.
+    """
+
+    docs: list[Doc] = field(default_factory=list, repr=False)
+    sources: list[str] = field(default_factory=list, repr=False)
+
+
+def read_corpus(paths: Paths, nlp: Language, options: ReadOptions | None = None) -> Corpus:
+    """Read annotated files or folders, in any format. Raises `CrupError` if one cannot be used."""
+    return _collect(paths, nlp, options, allow_raw=False)
+
+
+def read_docs(paths: Paths, nlp: Language, options: ReadOptions | None = None) -> Corpus:
+    """Like `read_corpus`, but raw text is welcome too: every token of its docs is missing."""
+    return _collect(paths, nlp, options, allow_raw=True)
+
+
+def scan_corpus(
+    paths: Paths,
+    nlp: Language,
+    options: ReadOptions | None = None,
+    *,
+    on_doc: Callable[[Doc], object] | None = None,
+) -> Summary:
+    """Like `read_corpus`, but each doc is handed to `on_doc` and not kept."""
+    summary = Summary()
+    for doc, _ in _gold_docs(paths, nlp, options, summary, allow_raw=False):
+        if on_doc is not None:
+            on_doc(doc)
+    return summary
+
+
+def read_texts(path: Paths, options: ReadOptions | None = None) -> Iterator[str]:
+    """Stream the texts of raw or annotated data, in order, with repeats and without blank ones."""
+    reading = Reading(options or ReadOptions(), texts_only=True)
+    for root in _as_paths(path):
+        is_empty = True
+        for source in find_sources(root):
+            for record in read_records(source, reading):
+                if record.text.strip():
+                    is_empty = False
+                    yield without_surrogates(record.text)
+        if is_empty:
+            raise Place(str(root)).error("There is no text in it.")
+
+
+def corpus_from_docs(docs: Iterable[Doc]) -> Corpus:
+    """Count and check gold docs that are already in memory. They are not changed."""
+    corpus = Corpus(docs=list(docs))
+    for number, doc in enumerate(corpus.docs, 1):
+        for entity in entities_of(doc):
+            checked_label(entity.label, Place(_IN_MEMORY, record=number))
+        count_doc(doc, corpus)
+    corpus.sources = [_IN_MEMORY] * len(corpus.docs)
+    corpus.problems = corpus_problems(corpus)
+    return corpus
+
+
+def _collect(
+    paths: Paths, nlp: Language, options: ReadOptions | None, *, allow_raw: bool
+) -> Corpus:
+    corpus = Corpus()
+    for doc, source in _gold_docs(paths, nlp, options, corpus, allow_raw=allow_raw):
+        corpus.docs.append(doc)
+        corpus.sources.append(source)
+    return corpus
+
+
+def _gold_docs(
+    paths: Paths, nlp: Language, options: ReadOptions | None, summary: Summary, *, allow_raw: bool
+) -> Iterator[tuple[Doc, str]]:
+    """Yield each doc with its file, and fill `summary` on the way."""
+    reading = Reading(options or ReadOptions(), problems=summary.problems)
+    records = (
+        record for path in _as_paths(paths) for record in _path_records(path, reading, allow_raw)
+    )
+    for record in merge_repeats(records, reading):
+        doc = make_gold(record, nlp, reading)
+        count_doc(doc, summary)
+        yield doc, str(record.place.file)
+    if summary.mentions or not allow_raw:
+        summary.problems += corpus_problems(summary)
+
+
+def _as_paths(paths: Paths) -> list[Path]:
+    listed = [paths] if isinstance(paths, str | Path) else list(paths)
+    if not listed or "" in listed:
+        raise CrupError("No data was given. Pass the path of a file or a folder.")
+    # A file that is named twice would count twice.
+    return list(dict.fromkeys(map(Path, listed)))
+
+
+def _path_records(path: Path, reading: Reading, allow_raw: bool) -> Iterator[Record]:
+    """The usable records under one path, of which there must be some."""
+    wanted = reading.options.annotator
+    annotators: dict[str, None] = {}
+    tally: Counter[str] = Counter()
+    for source in find_sources(path):
+        for record in _source_records(source, reading, allow_raw):
+            if record.annotator is not None:
+                annotators[record.annotator] = None
+            if wanted is not None and record.annotator not in (None, wanted):
+                continue
+            if record.coverage is Coverage.LEFT_OUT:
+                tally["left out"] += 1
+                cause = "The text was skipped, rejected or never annotated, and was left out."
+                reading.report(record.place, "left-out", cause, text=record.text)
+            elif not record.text.strip():
+                tally["blank"] += 1
+                reading.report(record.place, "empty-text", "The text is blank, and was left out.")
+            else:
+                tally["usable"] += 1
+                yield record
+    if wanted is not None and annotators and wanted not in annotators:
+        raise Place(str(path)).error(
+            f"Nothing is by --annotator {show(wanted)}. The annotators are {show_all(annotators)}."
+        )
+    if not tally["usable"]:
+        seen = " and ".join(f"{count} {fate}" for fate, count in tally.items()) or "none at all"
+        raise Place(str(path)).error(f"There is no usable record: found {seen}.")
+
+
+def _source_records(source: Source, reading: Reading, allow_raw: bool) -> Iterator[Record]:
+    """A file's records. One without spans is a negative only if others in the file have them."""
+    undecided: list[Record] = []
+    is_annotated = False
+    for record in read_records(source, reading):
+        undecided.append(record)
+        is_annotated = is_annotated or record.coverage in (Coverage.COMPLETE, Coverage.PARTIAL)
+        if is_annotated:
+            for decided in undecided:
+                if decided.coverage is Coverage.RAW and decided.words is None:
+                    decided.coverage = Coverage.COMPLETE
+                yield decided
+            undecided.clear()
+    for record in undecided:
+        if allow_raw:
+            record.coverage = Coverage.RAW
+        elif record.coverage is Coverage.RAW and record.text.strip():
+            raise record.place.error(
+                f"Found text, {show(record.text)}, but no entity annotations in the file. If it "
+                "has some, say where with --spans-key (JSON, CSV, .spacy) or --tag-column."
+            )
+        yield record

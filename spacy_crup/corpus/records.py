@@ -1,0 +1,80 @@
+"""The one form that every format is read into."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from spacy_crup.annotations import Entity
+from spacy_crup.corpus.options import ReadOptions
+from spacy_crup.corpus.problems import Place, Problem, show
+
+#: Starts a pass over a file's JSON values or table rows. Readers survey first, and then read.
+Rows = Callable[[], Iterator[tuple[Place, Any]]]
+
+
+class Coverage(Enum):
+    """What a record says about the text outside its spans."""
+
+    COMPLETE = auto()  # It holds no entity.
+    PARTIAL = auto()  # Nothing.
+    RAW = auto()  # Nothing, and the record has no place for spans.
+    LEFT_OUT = auto()  # The annotator skipped, rejected or never saw it.
+
+
+@dataclass(slots=True)
+class Record:
+    """One text, and what one annotation says about it, by character offsets."""
+
+    place: Place
+    text: str
+    coverage: Coverage = Coverage.COMPLETE
+    entities: list[Entity] = field(default_factory=list)
+    rejected: list[Entity] = field(default_factory=list)
+    #: Ranges that may or may not hold an entity.
+    unknown: list[tuple[int, int]] = field(default_factory=list)
+    #: The file's own tokens, if it has them. Such records are never merged.
+    words: list[str] | None = None
+    spaces: list[bool] | None = None
+    annotator: str | None = None
+    #: Shared by annotations of one task, which were all made with the same labels on offer.
+    task: str | None = None
+    #: The format writes a text that nobody has seen like one that has no entities.
+    maybe_unseen: bool = False
+
+
+@dataclass
+class Reading:
+    """The state that the readers of one call share."""
+
+    options: ReadOptions
+    #: Annotations will be thrown away, so their faults are no reason to stop.
+    texts_only: bool = False
+    problems: list[Problem] = field(default_factory=list)
+
+    def report(
+        self, place: Place, kind: str, cause: str, fix: str = "", text: str | None = None
+    ) -> None:
+        if not self.texts_only:
+            self.problems.append(place.problem(kind, cause, fix, text))
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """`options.tag_names`, keyed by what the file writes."""
+        names = self.options.tag_names or ()
+        pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+        return {str(written): name for written, name in pairs}
+
+
+def checked_label(label: str, place: Place) -> str:
+    """`label` without the whitespace around it, if an entity can have that name."""
+    name = label.strip()
+    if name in ("", "O"):
+        raise place.error(
+            f"An entity has the label {show(label)}, which means 'no entity'. "
+            "Rename the label, or remove the entity."
+        )
+    if any("\ud800" <= character <= "\udfff" for character in name):
+        raise place.error(f"The label {show(label)} holds half a character. Rename it.")
+    return name

@@ -1,0 +1,127 @@
+"""Paths in, byte streams out: folders are walked, and gzip and zip are unpacked."""
+
+import gzip
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, cast
+
+from spacy_crup.corpus import limits
+from spacy_crup.corpus.problems import Place
+
+CHUNK_BYTES = 2**20
+
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+_ZIP_ENCRYPTED = 0x1
+
+
+@dataclass(frozen=True)
+class Source:
+    """The content of one file, which can be read any number of times."""
+
+    name: str
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    size_on_disk: int
+
+    @property
+    def place(self) -> Place:
+        return Place(self.name)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.opener() as stream:
+                yield stream
+        except _DAMAGE as error:
+            cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+            raise self.place.error(f"Cannot read the file: {cause}.") from error
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def chunks(self) -> Iterator[bytes]:
+        size = 0
+        with self.open() as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                size += len(chunk)
+                self.check_unpacked_size(size)
+                yield chunk
+
+    def check_unpacked_size(self, size: int) -> None:
+        limit = max(limits.UNPACKED_ALLOWANCE, limits.MAX_UNPACKED_RATIO * self.size_on_disk)
+        if size > limit:
+            raise self.place.error(
+                f"The file unpacks to more than {limit:,} bytes, the limit for its size. "
+                "If it is genuine, unpack it or split it first."
+            )
+
+
+def find_sources(path: Path) -> Iterator[Source]:
+    """Every file at or under `path`, in a fixed order, without the hidden ones."""
+    if path.is_dir():
+        for file in _walk(path):
+            yield from find_sources(file)
+        return
+    if not path.exists():
+        raise Place(str(path)).error("There is no such file or folder.")
+    if not path.is_file():
+        raise Place(str(path)).error(
+            "This is a pipe or a device, which cannot be read twice. Save the data to a file."
+        )
+    source = Source(str(path), partial(_open_file, path), path.stat().st_size)
+    members = _unzip(source) if source.head(4) in _ZIP_SIGNATURES else [source]
+    for member in members:
+        is_gzip = member.head(2) == b"\x1f\x8b"
+        yield replace(member, opener=partial(_open_gzip, member)) if is_gzip else member
+
+
+def _walk(folder: Path) -> Iterable[Path]:
+    def refuse(error: OSError) -> None:
+        raise Place(error.filename).error(f"Cannot read the folder: {error.strerror}.")
+
+    files, visited = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        files += [Path(parent, name) for name in names if not _is_hidden(name)]
+    return sorted(files)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _unzip(source: Source) -> Iterator[Source]:
+    with source.open() as stream, zipfile.ZipFile(stream) as archive:
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise source.place.error("This is an office document. Save it as CSV or as text.")
+        # zipfile never returns more than the declared size, so the declarations can be trusted.
+        source.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
+        for member in sorted(archive.infolist(), key=lambda member: member.filename):
+            if member.is_dir() or any(map(_is_hidden, PurePath(member.filename).parts)):
+                continue
+            if member.flag_bits & _ZIP_ENCRYPTED:
+                raise source.place.error("The archive has a password. Unpack it first.")
+            name = f"{source.name}/{member.filename}"
+            yield Source(name, partial(archive.open, member), source.size_on_disk)
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+@contextmanager
+def _open_gzip(packed: Source) -> Iterator[IO[bytes]]:
+    with packed.opener() as stream, gzip.GzipFile(fileobj=stream) as unpacked:
+        yield cast(IO[bytes], unpacked)

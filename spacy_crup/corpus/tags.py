@@ -1,0 +1,106 @@
+"""One tag a token in, entities out: IO, IOB1, IOB2, BIOES and BILUO."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+
+from spacy_crup.annotations import Entity
+from spacy_crup.corpus.problems import Place, show
+from spacy_crup.corpus.records import Coverage, Reading, Record, checked_label
+
+OUTSIDE = "O"
+MISSING = "-"
+PREFIXED = re.compile(r"(?P<role>[BIESLUM])[-_](?P<label>.*)", re.IGNORECASE)
+NUMBER = re.compile(r"-?[0-9]+(\.0)?")
+
+_SUFFIXED = re.compile(r"(?P<label>.+)-(?P<role>[BIESLU])")
+_IGNORE_INDEX = "-100"  # What PyTorch's losses skip.
+_OPENING, _CLOSING = frozenset("BSU"), frozenset("ELSU")
+
+
+class TagDecoder:
+    """Reads one file's tags. It needs them all first: alone, `E-mail` could mean two things."""
+
+    def __init__(self, tags: Counter[str], names: dict[str, str], reading: Reading) -> None:
+        self._names = names
+        self._reading = reading
+        self._parsed: dict[str, tuple[str, str]] = {}
+        self._labelled: Counter[str] = Counter()
+        for tag, count in tags.items():
+            if (name := self._name(tag)) not in (OUTSIDE, MISSING):
+                self._labelled[name] += count
+        self._pattern = next(filter(self._is_usual, (PREFIXED, _SUFFIXED)), None)
+
+    @property
+    def has_bare_labels(self) -> bool:
+        return self._pattern is None
+
+    def record(self, words: Sequence[str], tags: Sequence[str], places: Sequence[Place]) -> Record:
+        """The record of one sentence. The three sequences run in step, and are not empty."""
+        kept = [word for word in words if word]
+        record = Record(places[0], " ".join(kept), words=kept)
+        if self._reading.texts_only:
+            record.coverage = Coverage.RAW
+            return record
+        starts = accumulate((len(word) + bool(word) for word in words), initial=0)
+        open_label = None
+        for word, tag, place, start in zip(words, tags, places, starts, strict=False):
+            if tag not in self._parsed:
+                self._parsed[tag] = self._parse(tag, place)
+            role, label = self._parsed[tag]
+            continues = label == open_label and role not in _OPENING
+            if not word:
+                cause = f"A token tagged {show(tag)} has no text, and was dropped."
+                self._reading.report(place, "empty-token", cause, "Check that no word was lost.")
+                open_label = open_label if continues and role not in _CLOSING else None
+                continue
+            end = start + len(word)
+            if role == MISSING:
+                record.unknown.append((start, end))
+            elif continues:
+                record.entities[-1] = record.entities[-1]._replace(end=end)
+            elif role != OUTSIDE:
+                record.entities.append(Entity(start, end, label))
+            open_label = label if label and role not in _CLOSING else None
+        return record
+
+    def _name(self, tag: str) -> str:
+        key = tag.removesuffix(".0") if NUMBER.fullmatch(tag) else tag
+        return self._names.get(key, MISSING if key == _IGNORE_INDEX else tag)
+
+    def _is_usual(self, pattern: re.Pattern[str]) -> bool:
+        matching = sum(count for tag, count in self._labelled.items() if pattern.fullmatch(tag))
+        return 2 * matching >= self._labelled.total() > 0
+
+    def _parse(self, written: str, place: Place) -> tuple[str, str]:
+        """The tag's role (a prefix letter, outside or missing) and its label."""
+        tag = self._name(written)
+        if tag in (OUTSIDE, MISSING):
+            return tag, ""
+        if tag == "o":
+            return OUTSIDE, ""
+        if self._pattern and (match := self._pattern.fullmatch(tag)):
+            return match["role"].upper(), checked_label(match["label"], place)
+        if NUMBER.fullmatch(tag):
+            raise place.error(
+                f"The tag {tag} is a number without a name. List all the names in the dataset's "
+                "own order, as in --tag-names O,B-PER,I-PER. A model's order may differ."
+            )
+        if not tag:
+            raise place.error(
+                "A token has no tag. Tag it O, or - if it is unknown. "
+                "If every empty tag means O, pass --tag-names =O."
+            )
+        if tag == "I" or (tag == "B" and "I" in self._labelled) or set(self._labelled) == {"B"}:
+            raise place.error(
+                f"The tag {show(tag)} has no label. Name it, as in --tag-names B=B-DRUG,I=I-DRUG."
+            )
+        match = PREFIXED.fullmatch(tag)
+        if self._pattern or (match and match["label"] in self._labelled):
+            raise place.error(
+                f"The tag {show(tag)} is not written like the file's other tags, such as "
+                f"{show(self._labelled.most_common(1)[0][0])}. "
+                f"Mend it, or say what it means, as in --tag-names {show(tag + '=O')}."
+            )
+        return "I", checked_label(tag, place)

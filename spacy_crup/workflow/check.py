@@ -1,0 +1,51 @@
+"""Look at annotated data, or turn it into a `.spacy` file, without any model."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import DocBin
+
+from spacy_crup.corpus import ReadOptions, Summary, scan_corpus
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.output import require_new_output, staged
+
+
+def check(
+    data: str | Path | Iterable[str | Path], *, lang: str = "en", options: ReadOptions | None = None
+) -> Summary:
+    """Count the texts, negatives and mentions in `data`, and list its problems.
+
+    `lang` picks the tokenizer for formats that mark entities by character offsets.
+    """
+    return scan_corpus(data, _blank(lang), options)
+
+
+def convert(
+    data: str | Path | Iterable[str | Path],
+    output: str | Path,
+    *,
+    lang: str = "en",
+    options: ReadOptions | None = None,
+) -> Summary:
+    """Write `data` to a new `.spacy` file, and return what `check` would."""
+    output = Path(output)
+    if output.is_dir():
+        raise CrupError(f"{output} is a folder. Name a new file, such as {output / 'data.spacy'}.")
+    require_new_output(output)
+    docs = DocBin(attrs=["ENT_IOB", "ENT_TYPE"])
+    summary = scan_corpus(data, _blank(lang), options, on_doc=docs.add)
+    with staged(output) as scratch:
+        docs.to_disk(scratch)
+    return summary
+
+
+def _blank(lang: str) -> Language:
+    try:
+        return spacy.blank(lang)
+    except (ImportError, AttributeError) as error:
+        raise CrupError(
+            f"Cannot make a tokenizer for --lang {lang!r}. Give a code such as en or de, "
+            f"or xx for any language. spaCy says: {error}"
+        ) from error
