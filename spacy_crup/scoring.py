@@ -96,15 +96,19 @@ class Region:
 
 
 def score_entities(
-    gold_docs: Iterable[Doc], predicted: Iterable[Sequence[Entity]], labels: Iterable[str]
+    gold_docs: Iterable[Doc],
+    predicted: Iterable[Sequence[Entity]],
+    labels: Iterable[str],
+    *,
+    away_from: Iterable[Sequence[Entity]] | None = None,
 ) -> Scores:
     """Score each doc's predicted entities against its gold ones, for `labels` only.
 
     A wrong prediction that touches a token marked missing cannot be judged and is left out,
-    unless an annotator rejected that very span.
+    unless an annotator rejected that very span. `away_from` is as in `score_agreement`.
     """
     pairs = zip(gold_docs, predicted, strict=True)
-    return _count((_judgeable(doc, entities) for doc, entities in pairs), labels)
+    return _count((_judgeable(doc, entities) for doc, entities in pairs), labels, away_from)
 
 
 def score_agreement(
@@ -119,15 +123,7 @@ def score_agreement(
     Entities that overlap a span of `away_from` are left out on both sides.
     """
     pairs = zip(reference, predicted, strict=True)
-    if away_from is None:
-        return _count(((set(expected), set(found)) for expected, found in pairs), labels)
-    return _count(
-        (
-            (_outside(region, expected), _outside(region, found))
-            for (expected, found), region in zip(pairs, map(Region, away_from), strict=True)
-        ),
-        labels,
-    )
+    return _count(((set(expected), set(found)) for expected, found in pairs), labels, away_from)
 
 
 def _judgeable(doc: Doc, predicted: Sequence[Entity]) -> tuple[set[Entity], set[Entity]]:
@@ -141,11 +137,20 @@ def _judgeable(doc: Doc, predicted: Sequence[Entity]) -> tuple[set[Entity], set[
     return gold, _outside(missing, predicted) | (gold | rejected).intersection(predicted)
 
 
-def _outside(region: Region, entities: Sequence[Entity]) -> set[Entity]:
+def _outside(region: Region, entities: Iterable[Entity]) -> set[Entity]:
     return {entity for entity in entities if not region.touches(entity)}
 
 
-def _count(pairs: Iterable[tuple[set[Entity], set[Entity]]], labels: Iterable[str]) -> Scores:
+def _count(
+    pairs: Iterable[tuple[set[Entity], set[Entity]]],
+    labels: Iterable[str],
+    away_from: Iterable[Sequence[Entity]] | None,
+) -> Scores:
+    if away_from is not None:
+        pairs = (
+            (_outside(region, expected), _outside(region, found))
+            for (expected, found), region in zip(pairs, map(Region, away_from), strict=True)
+        )
     right: Counter[str] = Counter()
     spurious: Counter[str] = Counter()
     missed: Counter[str] = Counter()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.corpus import ReadOptions
@@ -30,12 +30,22 @@ def evaluate(
     return score_entities(corpus.docs, predict_entities(nlp, corpus.docs), scored)
 
 
-def predict_entities(nlp: Language, gold_docs: Iterable[Doc]) -> list[list[Entity]]:
+def predict_entities(nlp: Language, gold_docs: Iterable[Doc | Span]) -> list[list[Entity]]:
     """What `nlp` finds in each doc, given its tokens and spaces but none of its annotation."""
-    return [entities_of(doc) for doc in nlp.pipe(unannotated(doc, nlp) for doc in gold_docs)]
+    return [entities_of(doc) for doc in nlp.pipe(_unannotated(doc, nlp) for doc in gold_docs)]
 
 
-def unannotated(doc: Doc, nlp: Language) -> Doc:
+def entity_labels(nlp: Language) -> set[str]:
+    """The labels of the active components that assign `doc.ents`."""
+    return {
+        label
+        for name, component in nlp.pipeline
+        if "doc.ents" in nlp.get_pipe_meta(name).assigns
+        for label in getattr(component, "labels", ())
+    }
+
+
+def _unannotated(doc: Doc | Span, nlp: Language) -> Doc:
     """A copy of `doc` for `nlp` that has only its tokens and spaces."""
     words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     return Doc(nlp.vocab, words=words, spaces=spaces)

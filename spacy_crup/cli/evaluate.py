@@ -1,0 +1,77 @@
+"""The `evaluate` command, and the options that it shares with other commands that run a model."""
+
+import csv
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_crup.cli.check import print_problems
+from spacy_crup.cli.console import plain, print_warning, stdout
+from spacy_crup.cli.options import with_read_options
+
+if TYPE_CHECKING:
+    from spacy_crup.corpus import ReadOptions
+
+MODEL_HELP = "A spaCy pipeline or a Hugging Face token classifier, by name or folder."
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+GpuOption = Annotated[int, typer.Option("--gpu-id", min=-1, help="The GPU to use; -1 is the CPU.")]
+LabelsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--labels",
+        metavar="A,B",
+        help="The labels that the data is annotated for. By default, those that occur in it.",
+    ),
+]
+
+
+@with_read_options
+def evaluate(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    data: Annotated[
+        list[Path], typer.Argument(metavar="DATA...", help="Annotated files or folders.")
+    ],
+    *,
+    labels: LabelsOption = None,
+    as_json: JsonOption = False,
+    gpu_id: GpuOption = -1,
+    options: "ReadOptions",
+) -> None:
+    """Score a model on annotated data: exact-span precision, recall and F1 for each label."""
+    from spacy_crup.report.layout import scores_table
+    from spacy_crup.report.terminal import render_table
+    from spacy_crup.workflow.data import as_corpus
+    from spacy_crup.workflow.evaluate import entity_labels, evaluate
+    from spacy_crup.workflow.load import load, use_gpu
+
+    chosen = parse_labels(labels)
+    use_gpu(gpu_id)
+    nlp = load(model)
+    corpus = as_corpus(data, nlp, options)
+    print_problems(corpus.problems)
+    scores = evaluate(nlp, corpus.docs, labels=chosen or corpus.labels)
+    known = entity_labels(nlp)
+    unused = [label for label, counts in scores.per_label.items() if not counts.predicted]
+    if unknown := [label for label in unused if label not in known]:
+        print_warning(
+            f"{model} has no label {', '.join(unknown)}. "
+            f"Its labels are: {', '.join(sorted(known)) or 'none'}."
+        )
+    if as_json:
+        typer.echo(json.dumps(scores.to_dict(), indent=2))
+    else:
+        stdout.print(render_table(scores_table(scores), plain))
+
+
+def parse_labels(values: list[str] | None) -> list[str] | None:
+    """Each value is read as a CSV row, so that a label with a comma can be quoted."""
+    if not values:
+        return None
+    rows = csv.reader((" ".join(value.splitlines()) for value in values), skipinitialspace=True)
+    labels = [label.strip() for row in rows for label in row if label.strip()]
+    if not labels:
+        raise typer.BadParameter("Name at least one label.", param_hint="--labels")
+    return list(dict.fromkeys(labels))

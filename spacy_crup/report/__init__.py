@@ -1,0 +1,5 @@
+"""What a comparison of two pipelines holds, and how it looks as JSON, in a terminal and in HTML."""
+
+from spacy_crup.report.comparison import Change, Comparison, Cost, NewLabel, OldLabel
+
+__all__ = ["Change", "Comparison", "Cost", "NewLabel", "OldLabel"]
