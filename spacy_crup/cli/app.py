@@ -2,7 +2,7 @@
 
 import typer
 
-from spacy_crup.cli import check
+from spacy_crup.cli import apply, check, compare, evaluate
 
 app = typer.Typer(
     help="Add entity types to an NER model, from few examples, without forgetting.",
@@ -19,3 +19,6 @@ def _main() -> None:
 
 app.command()(check.check)
 app.command()(check.convert)
+app.command()(evaluate.evaluate)
+app.command()(compare.compare)
+app.command()(apply.apply)

@@ -1,0 +1,92 @@
+"""The `apply` command."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_crup.cli.check import print_problems
+from spacy_crup.cli.console import plain, print_warning, stderr, stdout
+from spacy_crup.cli.evaluate import MODEL_HELP, GpuOption
+from spacy_crup.cli.options import with_read_options
+from spacy_crup.errors import CrupError
+
+if TYPE_CHECKING:
+    from spacy_crup.corpus import ReadOptions
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+@with_read_options
+def apply(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="Text, JSONL, .spacy or Parquet, or a folder.")
+    ],
+    *,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="A new .jsonl, .parquet or .spacy file, or a new folder."
+        ),
+    ],
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    id_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The key or column of the ids, if not `id`.")
+    ] = None,
+    gpu_id: GpuOption = -1,
+    options: "ReadOptions",
+) -> None:
+    """Annotate a corpus, on this machine or on a cluster. Run it again to resume."""
+    from spacy_crup.workflow.apply import apply
+    from spacy_crup.workflow.load import use_gpu
+
+    if scheduler is not None and gpu_id >= 0:
+        raise CrupError("--gpu-id is for this machine, but with --scheduler the workers run MODEL.")
+    use_gpu(gpu_id)
+    with _progress() as advance:
+        result = apply(
+            model,
+            source,
+            output,
+            scheduler=scheduler,
+            id_key=id_key,
+            options=options,
+            on_progress=advance,
+        )
+    print_problems(result.problems)
+    reused = f" ({result.reused_records:,} from an earlier run)" if result.reused_records else ""
+    summary = f"Wrote {output}. Records: {result.records:,}{reused}. Entities: {result.entities:,}."
+    stdout.print(plain(summary), soft_wrap=True)
+    for error in result.errors:
+        print_warning(error)
+    if result.bad_records:
+        raise CrupError(
+            f"{result.bad_records:,} of {result.records:,} records could not be annotated. "
+            "Each is in its place in the output, with an `error`."
+        )
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int], None]]:
+    """A live count in a terminal, and a line now and then in a log. A stream has no total."""
+    started = logged = monotonic()
+    records = 0
+    with stderr.status("Starting") as status:
+
+        def advance(count: int) -> None:
+            nonlocal logged, records
+            records += count
+            now = monotonic()
+            message = f"{records:,} records in {now - started:,.0f} s"
+            status.update(message)
+            if not stderr.is_terminal and now - logged >= _SECONDS_BETWEEN_LOG_LINES:
+                stderr.print(message)
+                logged = now
+
+        yield advance

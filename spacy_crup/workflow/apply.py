@@ -1,0 +1,110 @@
+"""Annotate a corpus of any size, on this machine or on a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spacy.language import Language
+
+from spacy_crup.corpus import Problem, ReadOptions
+from spacy_crup.corpus.records import Reading
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.applying.annotate import annotate
+from spacy_crup.workflow.applying.cluster import annotate_on_cluster
+from spacy_crup.workflow.applying.fingerprint import fingerprint
+from spacy_crup.workflow.applying.read import read_records
+from spacy_crup.workflow.applying.records import Record, batched
+from spacy_crup.workflow.applying.shards import ShardFolder, Summary, read_summary, write_shard
+from spacy_crup.workflow.applying.write import output_format
+from spacy_crup.workflow.load import load
+from spacy_crup.workflow.output import require_new_output, staged
+
+_LISTED_ERRORS = 20
+
+
+@dataclass
+class Applied:
+    """What `apply` has written."""
+
+    records: int = 0
+    entities: int = 0
+    #: Records that an interrupted run had already annotated.
+    reused_records: int = 0
+    #: Records that could not be annotated. Each keeps its place in the output, with an `error`.
+    bad_records: int = 0
+    #: The first few of those errors, as "file:position: cause".
+    errors: list[str] = field(default_factory=list)
+    #: Doubts about whole files, such as a guessed encoding.
+    problems: list[Problem] = field(default_factory=list)
+
+
+def apply(
+    model: Language | str | Path,
+    source: str | Path,
+    output: str | Path,
+    *,
+    scheduler: str | None = None,
+    id_key: str | None = None,
+    options: ReadOptions | None = None,
+    on_progress: Callable[[int], None] | None = None,
+) -> Applied:
+    """Write the entities of every text in `source` to `output`, keeping ids and order.
+
+    The extension of `output` chooses its format. With `scheduler`, the address of a Dask
+    scheduler, its workers run the model. `on_progress` gets the number of records just finished.
+    An interrupted run leaves a folder of shards beside `output`, from which the next one goes on.
+    """
+    source, output = Path(source), Path(output)
+    if scheduler is not None and isinstance(model, Language):
+        raise CrupError("Workers load the model themselves: save it and pass its path instead.")
+    as_docs, join = output_format(output)
+    require_new_output(output)
+    if source.is_dir() and output.resolve().is_relative_to(source.resolve()):
+        raise CrupError(f"{output} is inside the input, {source}. Choose an output elsewhere.")
+    result = Applied()
+    records = read_records(
+        source, Reading(options or ReadOptions(), problems=result.problems), id_key
+    )
+    nlp = model if isinstance(model, Language) else load(model)
+    model_fingerprint = fingerprint(model, nlp)
+    folder = ShardFolder(output, model_fingerprint=model_fingerprint, as_docs=as_docs)
+    report_progress = on_progress or (lambda count: None)
+    shards: list[Path] = []
+
+    def unfinished(batches: Iterable[list[Record]]) -> Iterator[tuple[Path, list[Record]]]:
+        for batch in batches:
+            shards.append(path := folder.path_for(batch))
+            if path.exists():
+                result.reused_records += len(batch)
+                report_progress(len(batch))
+            else:
+                yield path, batch
+
+    batches = unfinished(batched(records))
+    if scheduler is None or isinstance(model, Language):
+        finished = ((path, annotate(nlp, batch, as_docs=as_docs)) for path, batch in batches)
+    else:
+        finished = annotate_on_cluster(
+            batches,
+            scheduler=scheduler,
+            model=model,
+            model_fingerprint=model_fingerprint,
+            as_docs=as_docs,
+        )
+    for path, shard in finished:
+        write_shard(path, shard)
+        report_progress(shard.summary.records)
+
+    for path in shards:
+        _add(read_summary(path), result)
+    with staged(output) as scratch:
+        join(shards, scratch)
+    folder.remove()
+    return result
+
+
+def _add(summary: Summary, result: Applied) -> None:
+    result.records += summary.records
+    result.entities += summary.entities
+    result.bad_records += len(summary.errors)
+    result.errors += summary.errors[: _LISTED_ERRORS - len(result.errors)]

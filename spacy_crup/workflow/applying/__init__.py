@@ -1,0 +1,1 @@
+"""The steps of `apply`: records are read, batched, annotated into shards, and joined."""

@@ -1,0 +1,85 @@
+"""A batch of records in, a shard out: the work that is the same here and on a cluster."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin
+
+from spacy_crup.annotations import confidence
+from spacy_crup.workflow.applying.records import Record
+from spacy_crup.workflow.applying.shards import Shard, Summary
+
+_Annotated = list[tuple[Record, Doc]]
+
+
+def annotate(nlp: Language, batch: Sequence[Record], *, as_docs: bool) -> Shard:
+    """One output record for each input record, bad ones included."""
+    # Without the zone, the vocabulary would keep every word of the corpus.
+    with nlp.memory_zone():
+        annotated = _run_isolating_failures(nlp, batch)
+        summary = Summary(
+            records=len(annotated),
+            entities=sum(len(doc.ents) for _, doc in annotated),
+            errors=[record.fault for record, _ in annotated if record.error],
+            has_text_ids=any(isinstance(record.id, str) for record in batch),
+        )
+        return Shard(summary, _as_doc_bin(annotated) if as_docs else _as_json_lines(annotated))
+
+
+def _run_isolating_failures(nlp: Language, batch: Sequence[Record]) -> _Annotated:
+    """Halve a batch that fails until the record at fault stands alone."""
+    try:
+        docs = iter(nlp.pipe(_input(nlp, record) for record in batch if not record.error))
+        return [(record, Doc(nlp.vocab) if record.error else next(docs)) for record in batch]
+    except MemoryError:
+        raise
+    except Exception as error:  # Any component may raise anything.
+        if len(batch) == 1:
+            cause = f"The pipeline failed with {type(error).__name__}: {error}"
+            return [(batch[0]._replace(error=cause), Doc(nlp.vocab))]
+    middle = len(batch) // 2
+    halves = (batch[:middle], batch[middle:])
+    return [pair for half in halves for pair in _run_isolating_failures(nlp, half)]
+
+
+def _input(nlp: Language, record: Record) -> str | Doc:
+    if record.tokens is None:
+        return record.text or ""
+    words, spaces = record.tokens
+    return Doc(nlp.vocab, words=words, spaces=spaces)
+
+
+def _origin(record: Record) -> dict[str, Any]:
+    origin = {"id": record.id, "file": record.file, "position": record.position}
+    return {**origin, "error": record.error} if record.error else origin
+
+
+def _as_doc_bin(annotated: _Annotated) -> bytes:
+    doc_bin = DocBin(store_user_data=True)
+    for record, doc in annotated:
+        # Replaced, not updated: transformer pipelines leave their tensors here.
+        doc.user_data = _origin(record)
+        doc_bin.add(doc)
+    return doc_bin.to_bytes()
+
+
+def _as_json_lines(annotated: _Annotated) -> bytes:
+    rows = (
+        {**_origin(record), "text": record.text, "spans": None if record.error else _spans(doc)}
+        for record, doc in annotated
+    )
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+
+
+def _spans(doc: Doc) -> list[dict[str, Any]]:
+    return [
+        {
+            "start": entity.start_char,
+            "end": entity.end_char,
+            "label": entity.label_,
+            "score": confidence(entity),
+        }
+        for entity in doc.ents
+    ]

@@ -1,0 +1,110 @@
+"""Annotate batches on Dask distributed.
+
+Workers only compute. The caller reads the input and writes the shards, so the machines need no
+shared storage but the model, and a worker that dies leaves nothing half-written.
+"""
+
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.applying.annotate import annotate
+from spacy_crup.workflow.applying.extras import import_extra
+from spacy_crup.workflow.applying.fingerprint import fingerprint
+from spacy_crup.workflow.applying.records import Record
+from spacy_crup.workflow.applying.shards import Shard
+from spacy_crup.workflow.load import load
+
+#: Enough that no worker waits for its next batch, and no more: this bounds memory.
+_BATCHES_PER_WORKER = 3
+#: A worker's threads share one pipeline, which is not safe to use from two at once.
+_PIPELINE_LOCK = threading.Lock()
+
+
+def annotate_on_cluster(
+    batches: Iterable[tuple[Path, list[Record]]],
+    *,
+    scheduler: str,
+    model: str | Path,
+    model_fingerprint: str,
+    as_docs: bool,
+) -> Iterator[tuple[Path, Shard]]:
+    """Yield each batch's path with its shard, in the order in which they finish."""
+    distributed = import_extra("distributed", extra="dask", purpose="A scheduler")
+    # Workers have their own working directories.
+    name = str(Path(model).absolute() if Path(model).exists() else model)
+    waiting = iter(batches)
+    running: dict[Any, tuple[Path, Record]] = {}
+    with _connect(distributed, scheduler) as client:
+        finished = distributed.as_completed(loop=client.loop)
+        while True:
+            try:
+                room = _BATCHES_PER_WORKER * max(1, len(client.nthreads())) - len(running)
+            except OSError as error:
+                raise _lost(scheduler, error) from error
+            for path, batch in islice(waiting, max(0, room)):
+                task = _Task(name, model_fingerprint, batch, as_docs)
+                future = client.submit(_Task.run, task, pure=False)
+                running[future] = (path, batch[0])
+                finished.add(future)
+            if not running:
+                return
+            future = next(finished)
+            path, first = running.pop(future)
+            try:
+                shard = future.result()
+            except (CancelledError, OSError) as error:
+                raise _lost(scheduler, error) from error
+            except CrupError:
+                raise
+            except Exception as error:
+                raise CrupError(
+                    f"The batch from {first.file}:{first.position} failed on the cluster with "
+                    f"{type(error).__name__}: {error}"
+                ) from error
+            yield path, shard
+
+
+class _Task:
+    """A batch for a worker. Not a list or a dataclass, which Dask would search for task keys."""
+
+    def __init__(self, model: str, expected: str, batch: list[Record], as_docs: bool) -> None:
+        self.model, self.expected, self.batch, self.as_docs = model, expected, batch, as_docs
+
+    def run(self) -> Shard:
+        with _PIPELINE_LOCK:
+            nlp = _load_once(self.model, self.expected)
+            return annotate(nlp, self.batch, as_docs=self.as_docs)
+
+
+@lru_cache(maxsize=1)
+def _load_once(model: str, expected: str) -> Language:
+    """Keyed by fingerprint too: a worker may outlive the model that it first found at a path."""
+    try:
+        nlp = load(model)
+    except CrupError as error:
+        raise CrupError(f"Every worker must be able to open the model. {error}") from error
+    if fingerprint(model, nlp) != expected:
+        raise CrupError(f"A worker's {model} differs from this machine's. Give all the same copy.")
+    return nlp
+
+
+def _connect(distributed: Any, scheduler: str) -> Any:
+    try:
+        return distributed.Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CrupError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
+
+
+def _lost(scheduler: str, error: BaseException) -> CrupError:
+    return CrupError(
+        f"Lost the scheduler at {scheduler} ({error}). Finished shards are kept: run the same "
+        "command again to go on."
+    )

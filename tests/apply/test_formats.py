@@ -1,0 +1,173 @@
+import gzip
+import json
+import sys
+import tracemalloc
+
+import pytest
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin, SpanGroup
+from spacy.vocab import Vocab
+
+from spacy_crup.annotations import SCORED_KEY, confidence
+from spacy_crup.cli import main
+from spacy_crup.corpus import ReadOptions
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.apply import apply
+from spacy_crup.workflow.applying import records
+
+SPAN = {"start": 7, "end": 12, "label": "DRUG", "score": None}
+
+
+@Language.component("apply_test_scorer")
+def score_or_fail(doc):
+    if "poison" in doc.text:
+        raise RuntimeError("it is poisoned")
+    doc.spans[SCORED_KEY] = SpanGroup(doc, spans=doc.ents, attrs={"scores": [0.25] * len(doc.ents)})
+    return doc
+
+
+def read_docs(path):
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [doc for file in files for doc in DocBin().from_disk(file).get_docs(Vocab())]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.parquet", "out.spacy", "folder"])
+def test_ids_and_order_survive_every_format_out_and_in(nlp, source, tmp_path, read_rows, name):
+    if name.endswith(".parquet"):
+        pytest.importorskip("pyarrow")
+    result = apply(nlp, source, tmp_path / name)
+    assert (result.records, result.entities, result.bad_records) == (40, 40, 0)
+    apply(nlp, tmp_path / name, tmp_path / "again.jsonl")
+    rows = read_rows(tmp_path / "again.jsonl")
+    assert [{"id": row["id"], "text": row["text"]} for row in rows] == read_rows(source)
+    assert all(row["spans"] == [SPAN] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: gzip.compress(text.encode("utf-16")),
+    ],
+)
+@pytest.mark.parametrize("as_line", [str, lambda text: json.dumps({"text": text})])
+def test_lines_are_read_however_they_were_saved(nlp, tmp_path, read_rows, save, as_line):
+    texts = ["💊 Take Xanax.", "Nothing\u2028here."]
+    (tmp_path / "input").write_bytes(save("\n\n".join(map(as_line, texts))))
+    apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
+    assert read_rows(tmp_path / "out.jsonl") == [
+        {"id": None, "file": "input", "position": 1, "text": texts[0], "spans": [SPAN]},
+        {"id": None, "file": "input", "position": 3, "text": texts[1], "spans": []},
+    ]
+
+
+def test_a_guessed_encoding_is_reported(nlp, tmp_path):
+    (tmp_path / "input").write_bytes("A café had Xanax.".encode("cp1252"))
+    result = apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
+    assert [problem.kind for problem in result.problems] == ["encoding"]
+
+
+def test_a_doc_bin_keeps_its_tokens_but_not_its_entities(nlp, tmp_path):
+    doc = Doc(Vocab(), words=["no", "Xanax"], spaces=[False, False], ents=["B-OLD", "I-OLD"])
+    DocBin(docs=[doc]).to_disk(tmp_path / "in.spacy")
+    apply(nlp, tmp_path / "in.spacy", tmp_path / "out.spacy")
+    (result,) = read_docs(tmp_path / "out.spacy")
+    assert [(entity.text, entity.label_) for entity in result.ents] == [("Xanax", "DRUG")]
+
+
+def test_scores_and_errors_reach_every_format(nlp, tmp_path, read_rows):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    nlp.add_pipe("apply_test_scorer")
+    source = tmp_path / "in.jsonl"
+    ids = [1, 2, 3, 4, "five"]
+    texts = ["Xanax", "poison", "Xanax", "Xanax", "Xanax"]
+    rows = ({"id": id_, "text": text} for id_, text in zip(ids, texts, strict=True))
+    source.write_text("\n".join(map(json.dumps, rows)))
+    for name in ("out.jsonl", "out.parquet", "out.spacy"):
+        (error,) = apply(nlp, source, tmp_path / name).errors
+        assert error == "in.jsonl:2: The pipeline failed with RuntimeError: it is poisoned"
+    table = parquet.read_table(tmp_path / "out.parquet").to_pylist()
+    for rows in (read_rows(tmp_path / "out.jsonl"), table):
+        assert [row["spans"] and row["spans"][0]["score"] for row in rows[:2]] == [0.25, None]
+        assert "poisoned" in rows[1]["error"]
+    assert [row["id"] for row in table] == list(map(str, ids))
+    docs = read_docs(tmp_path / "out.spacy")
+    assert [doc.user_data["id"] for doc in docs] == ids
+    assert confidence(docs[0].ents[0]) == 0.25
+    assert "poisoned" in docs[1].user_data["error"]
+
+
+def test_bad_records_keep_their_place_and_set_the_status(
+    model, tmp_path, read_rows, monkeypatch, capsys
+):
+    lines = ["oops", '{"text": "Xanax"}', '{"id": 3, "text": null}', '{"body": "x"}', "[1]"]
+    lines += ['{"text": "half \\ud83d", "id": 1e400}', '{"text": ""}', '{"text": "cut']
+    source, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
+    source.write_text("\n".join(lines))
+    monkeypatch.setattr(sys, "argv", ["crup", "apply", str(model), str(source), "-o", str(output)])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    rows, printed = read_rows(output), capsys.readouterr().err
+    assert [row["position"] for row in rows] == list(range(1, 9))
+    assert [row["position"] for row in rows if "error" in row] == [1, 3, 4, 5, 8]
+    assert rows[2]["id"] == 3
+    assert all(f"in.jsonl:{line}: " in printed for line in (1, 3, 4, 5, 8))
+    assert "5 of 8 records could not be annotated" in printed
+
+
+def test_other_keys_must_be_named(nlp, tmp_path, read_rows):
+    source, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
+    source.write_text('{"key": "a", "body": "Xanax"}')
+    with pytest.raises(CrupError, match=r"in.jsonl:1: .*'key', 'body'.*--text-key"):
+        apply(nlp, source, output)
+    options = ReadOptions(text_key="body")
+    with pytest.raises(CrupError, match="--id-key"):
+        apply(nlp, source, output, options=options, id_key="typo")
+    assert list(tmp_path.iterdir()) == [source]
+    apply(nlp, source, output, options=options, id_key="key")
+    assert read_rows(output)[0]["id"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("source_name", "output_name", "message"),
+    [
+        ("input.jsonl", "input.jsonl", "already exists"),
+        ("input.jsonl", "out.csv", "which format"),
+        ("absent.txt", "out.jsonl", "no such file"),
+        (".", "out.jsonl", "inside the input"),
+    ],
+)
+def test_bad_paths_are_refused_before_the_model_loads(source, source_name, output_name, message):
+    with pytest.raises(CrupError, match=message):
+        apply("never-loaded", source.parent / source_name, source.parent / output_name)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "scheduler", "extra"),
+    [("pyarrow.parquet", "out.parquet", None, "parquet"), ("distributed", "out", "unused", "dask")],
+)
+def test_a_missing_extra_is_named(model, source, monkeypatch, module, name, scheduler, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(CrupError, match=rf"spacy-crup\[{extra}\]"):
+        apply(model, source, source.parent / name, scheduler=scheduler)
+
+
+def test_memory_does_not_grow_with_the_input(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "BATCH_RECORDS", 50)
+    nlp, source, sizes = spacy.blank("xx"), tmp_path / "in.jsonl", []
+    rows = ({"text": f"word{number}" * 100} for number in range(1000))
+    source.write_text("\n".join(map(json.dumps, rows)))
+    strings = len(nlp.vocab.strings)
+
+    def measure(_):
+        sizes.append(tracemalloc.get_traced_memory()[0])
+
+    tracemalloc.start()
+    try:
+        apply(nlp, source, tmp_path / "out.jsonl", on_progress=measure)
+    finally:
+        tracemalloc.stop()
+    assert sizes[-1] - sizes[3] < source.stat().st_size / 4
+    assert len(nlp.vocab.strings) == strings
