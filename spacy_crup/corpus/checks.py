@@ -1,5 +1,7 @@
 """Counts, and the problems that only the corpus as a whole shows."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -51,7 +53,8 @@ def corpus_problems(summary: Summary) -> list[Problem]:
         problems.append(Problem("no-negatives", cause, "Add some ordinary texts that have none."))
     spellings = defaultdict(list)
     for label in summary.labels:
-        spellings[label.casefold().replace("-", "_").replace(" ", "_")].append(label)
+        spelling = unicodedata.normalize("NFKC", label).casefold()
+        spellings[re.sub(r"[-_.\s\u200b]", "", spelling)].append(label)
     for labels in spellings.values():
         if len(labels) > 1:
             cause = f"The labels {show_all(labels)} look alike, but count as different types."

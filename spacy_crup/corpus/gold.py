@@ -32,7 +32,7 @@ def make_gold(record: Record, nlp: Language, reading: Reading) -> Doc:
         default="outside" if record.coverage is Coverage.COMPLETE else "missing",
     )
     if unaligned:
-        doc.spans[UNALIGNED_KEY] = SpanGroup(doc, UNALIGNED_KEY, attrs={"entities": unaligned})
+        doc.spans[UNALIGNED_KEY] = SpanGroup(doc, name=UNALIGNED_KEY, attrs={"entities": unaligned})
     rejected = []
     for entity in sorted(set(record.rejected)):
         if (span := doc.char_span(*entity)) is not None:
@@ -120,7 +120,7 @@ def _unknown_runs(doc: Doc, ranges: list[tuple[int, int]], entities: list[Span])
 
 
 def _report_cut(doc: Doc, entity: Entity, record: Record, reading: Reading, effect: str) -> None:
-    tokens = doc.char_span(entity.start, entity.end, alignment_mode="expand") or []
+    tokens = doc.char_span(entity.start, entity.end, alignment_mode="expand") or doc[:0]
     cut = [
         token.text
         for token in tokens

@@ -14,9 +14,11 @@ from spacy_crup.corpus.decoding import TextFile, too_long
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.errors import CrupError
 
+# Comment lines and code fences come along when a file is copied from a page.
+_FILLER = r"(?:[\s\ufeff]+|(?://|#|```).*\n|```\Z)*+"
+_SPACE = re.compile(_FILLER)
 # Stricter than a first bracket, which can be a word. Python literals count, to get a clear error.
-_START = re.compile(r"""\s*(\[\s*)*(\{\s*["']|\{\s*\}|\[\s*\(?["']|\[\s*\]\s*$|\[\s*null)""")
-_SPACE = re.compile(r"[\s\ufeff]*")
+_START = re.compile(_FILLER + r"""(\[\s*)?(\{\s*["'}]|\[\s*(\(?["']|\]\s*$|null|\[\s*\[))""")
 _PAIRS = re.compile(r'\[\s*(null|\[\s*")')
 _OBJECTS = re.compile(r"\[\s*\{")
 _WRAPPERS = {"annotations": _PAIRS, "data": _OBJECTS}

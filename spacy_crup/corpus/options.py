@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from spacy_crup.errors import CrupError
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
@@ -26,3 +28,7 @@ class ReadOptions:
     spans_key: str | None = None
     encoding: str | None = None
     annotator: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tag_names, str):
+            raise CrupError(f"tag_names is the string {self.tag_names!r}. Pass a list of names.")

@@ -1,6 +1,5 @@
 """The ways to read a corpus."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +13,10 @@ from spacy_crup.corpus.formats import read_records
 from spacy_crup.corpus.gold import make_gold, without_surrogates
 from spacy_crup.corpus.merge import merge_repeats
 from spacy_crup.corpus.options import ReadOptions
-from spacy_crup.corpus.problems import Place, show, show_all
-from spacy_crup.corpus.records import Coverage, Reading, Record, checked_label
-from spacy_crup.corpus.sources import Source, find_sources
+from spacy_crup.corpus.problems import Place
+from spacy_crup.corpus.records import Reading, checked_label
+from spacy_crup.corpus.selection import usable_records
+from spacy_crup.corpus.sources import find_sources
 from spacy_crup.errors import CrupError
 
 Paths = str | Path | Iterable[str | Path]
@@ -104,7 +104,9 @@ def _gold_docs(
     """Yield each doc with its file, and fill `summary` on the way."""
     reading = Reading(options or ReadOptions(), problems=summary.problems)
     records = (
-        record for path in _as_paths(paths) for record in _path_records(path, reading, allow_raw)
+        record
+        for path in _as_paths(paths)
+        for record in usable_records(path, reading, allow_raw=allow_raw)
     )
     for record in merge_repeats(records, reading):
         doc = make_gold(record, nlp, reading)
@@ -120,57 +122,3 @@ def _as_paths(paths: Paths) -> list[Path]:
         raise CrupError("No data was given. Pass the path of a file or a folder.")
     # A file that is named twice would count twice.
     return list(dict.fromkeys(map(Path, listed)))
-
-
-def _path_records(path: Path, reading: Reading, allow_raw: bool) -> Iterator[Record]:
-    """The usable records under one path, of which there must be some."""
-    wanted = reading.options.annotator
-    annotators: dict[str, None] = {}
-    tally: Counter[str] = Counter()
-    for source in find_sources(path):
-        for record in _source_records(source, reading, allow_raw):
-            if record.annotator is not None:
-                annotators[record.annotator] = None
-            if wanted is not None and record.annotator not in (None, wanted):
-                continue
-            if record.coverage is Coverage.LEFT_OUT:
-                tally["left out"] += 1
-                cause = "The text was skipped, rejected or never annotated, and was left out."
-                reading.report(record.place, "left-out", cause, text=record.text)
-            elif not record.text.strip():
-                tally["blank"] += 1
-                reading.report(record.place, "empty-text", "The text is blank, and was left out.")
-            else:
-                tally["usable"] += 1
-                yield record
-    if wanted is not None and annotators and wanted not in annotators:
-        raise Place(str(path)).error(
-            f"Nothing is by --annotator {show(wanted)}. The annotators are {show_all(annotators)}."
-        )
-    if not tally["usable"]:
-        seen = " and ".join(f"{count} {fate}" for fate, count in tally.items()) or "none at all"
-        raise Place(str(path)).error(f"There is no usable record: found {seen}.")
-
-
-def _source_records(source: Source, reading: Reading, allow_raw: bool) -> Iterator[Record]:
-    """A file's records. One without spans is a negative only if others in the file have them."""
-    undecided: list[Record] = []
-    is_annotated = False
-    for record in read_records(source, reading):
-        undecided.append(record)
-        is_annotated = is_annotated or record.coverage in (Coverage.COMPLETE, Coverage.PARTIAL)
-        if is_annotated:
-            for decided in undecided:
-                if decided.coverage is Coverage.RAW and decided.words is None:
-                    decided.coverage = Coverage.COMPLETE
-                yield decided
-            undecided.clear()
-    for record in undecided:
-        if allow_raw:
-            record.coverage = Coverage.RAW
-        elif record.coverage is Coverage.RAW and record.text.strip():
-            raise record.place.error(
-                f"Found text, {show(record.text)}, but no entity annotations in the file. If it "
-                "has some, say where with --spans-key (JSON, CSV, .spacy) or --tag-column."
-            )
-        yield record

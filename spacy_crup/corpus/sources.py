@@ -29,6 +29,8 @@ class Source:
     name: str
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     size_on_disk: int
+    #: The name without its suffix, for a member of an archive.
+    member: str | None = None
 
     @property
     def place(self) -> Place:
@@ -114,7 +116,8 @@ def _unzip(source: Source) -> Iterator[Source]:
             if member.flag_bits & _ZIP_ENCRYPTED:
                 raise source.place.error("The archive has a password. Unpack it first.")
             name = f"{source.name}/{member.filename}"
-            yield Source(name, partial(archive.open, member), source.size_on_disk)
+            opener = partial(archive.open, member)
+            yield Source(name, opener, source.size_on_disk, PurePath(member.filename).stem)
 
 
 def _open_file(path: Path) -> IO[bytes]:

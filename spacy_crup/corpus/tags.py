@@ -27,6 +27,7 @@ class TagDecoder:
         self._reading = reading
         self._parsed: dict[str, tuple[str, str]] = {}
         self._labelled: Counter[str] = Counter()
+        self._marks_every_start = False  # As all schemes but IO and IOB1 do.
         for tag, count in tags.items():
             if (name := self._name(tag)) not in (OUTSIDE, MISSING):
                 self._labelled[name] += count
@@ -62,6 +63,8 @@ class TagDecoder:
                 record.entities[-1] = record.entities[-1]._replace(end=end)
             elif role != OUTSIDE:
                 record.entities.append(Entity(start, end, label))
+                if label != open_label:
+                    self._check_start(role, word, tag, place)
             open_label = label if label and role not in _CLOSING else None
         return record
 
@@ -70,8 +73,19 @@ class TagDecoder:
         return self._names.get(key, MISSING if key == _IGNORE_INDEX else tag)
 
     def _is_usual(self, pattern: re.Pattern[str]) -> bool:
-        matching = sum(count for tag, count in self._labelled.items() if pattern.fullmatch(tag))
-        return 2 * matching >= self._labelled.total() > 0
+        roles: Counter[str] = Counter()
+        for tag, count in self._labelled.items():
+            if match := pattern.fullmatch(tag):
+                roles[match["role"].upper()] += count
+        can_start = not roles.keys().isdisjoint({*_OPENING, "I"})
+        return can_start and 2 * roles.total() >= self._labelled.total()
+
+    def _check_start(self, role: str, word: str, tag: str, place: Place) -> None:
+        if role in _OPENING:
+            self._marks_every_start = True
+        elif self._marks_every_start:
+            cause = f"The tag {show(tag)} continues nothing, so it starts an entity."
+            self._reading.report(place, "stray-tag", cause, "Check the token before it.", word)
 
     def _parse(self, written: str, place: Place) -> tuple[str, str]:
         """The tag's role (a prefix letter, outside or missing) and its label."""

@@ -9,10 +9,11 @@ from spacy_crup.corpus.formats.dialect import Dialect, is_document_mark, is_tag
 from spacy_crup.corpus.formats.layout import Layout, find_layout
 from spacy_crup.corpus.problems import show
 from spacy_crup.corpus.records import Reading, Record
-from spacy_crup.corpus.tags import MISSING, TagDecoder
+from spacy_crup.corpus.tags import MISSING, NUMBER, TagDecoder
 
 _METADATA = re.compile(r"#\s*[\w.:-]+( \w+)? =( |$)")
-_LONGEST_LIKELY_SENTENCE = 2000
+_LAST_HEADING_LINE = 5
+_LONGEST_LIKELY_SENTENCE = 500
 
 
 def read(file: TextFile, dialect: Dialect, reading: Reading) -> Iterator[Record]:
@@ -20,7 +21,10 @@ def read(file: TextFile, dialect: Dialect, reading: Reading) -> Iterator[Record]
     seen = Counter(
         row[layout.tag]
         for line, row in dialect.rows(file)
-        if line > layout.header_line and layout.tag < len(row) and not row[0].startswith("#")
+        if line > layout.header_line
+        and layout.tag < len(row)
+        and row != layout.header
+        and (is_tag(row[layout.tag]) if row[0].startswith("#") else not is_document_mark(row))
     )
     reader = _Reader(file, dialect, layout, seen, reading)
     for sentence in reader.sentences():
@@ -65,11 +69,11 @@ class _Reader:
                 continue
             if row[0].startswith("#") and self._is_comment(row, in_sentence=bool(sentence)):
                 continue
-            if is_first and self._is_unknown_header(row, line):
-                is_first = False
+            if is_first and self._is_heading(row, line):
+                is_first = len(row) != width  # A header can follow a title.
                 continue
             is_first = False
-            self._check_width(row, line)
+            self._check_row(row, line)
             row += [""] * (width - len(row))
             if self._starts_sentence(row) and sentence:
                 yield sentence
@@ -93,20 +97,28 @@ class _Reader:
         is_delimited = self._dialect.delimiter != " "
         return not (in_sentence or (self.decoder.has_bare_labels and (is_hashtag or is_delimited)))
 
-    def _is_unknown_header(self, row: list[str], line: int) -> bool:
-        """Among prefixed tags, a first row without one is a header, in whatever language."""
-        if len(row) != self._dialect.width or self.decoder.has_bare_labels:
+    def _is_heading(self, row: list[str], line: int) -> bool:
+        """Whether a row above the first token is a title, or a header in whatever language."""
+        if any(map(is_tag, row[1:])) or is_tag(row[0]) or line > _LAST_HEADING_LINE:
             return False
-        tag = row[self._layout.tag]
-        if is_tag(tag) or self._seen[tag] > 1 or tag in self._reading.names or not tag.isalpha():
-            return False
-        cause = "The first row has no valid tag, so it was skipped as a header."
+        if self._layout.tag < len(row) <= self._dialect.width:
+            tag = row[self._layout.tag]
+            is_known = self._seen[tag] > 1 or tag in self._reading.names or tag in (MISSING, "")
+            if self.decoder.has_bare_labels or is_known or NUMBER.fullmatch(tag):
+                return False
+        cause = "The row has no valid tag and precedes all tokens, so it was skipped as a heading."
         fix = "If it is a token, mend its tag."
-        self._reading.report(self._file.at(line), "header", cause, fix, " ".join(row))
+        self._reading.report(self._file.at(line), "heading", cause, fix, " ".join(row))
         return True
 
-    def _check_width(self, row: list[str], line: int) -> None:
+    def _check_row(self, row: list[str], line: int) -> None:
         dialect = self._dialect
+        word = row[self._layout.word] if self._layout.word < len(row) else ""
+        if "\n" in word and dialect.delimiter in word:
+            raise self._file.at(line).error(
+                f"A quote opens a cell that runs over several lines: {show(row)}. "
+                'Write the word " as """".'
+            )
         # Only delimiters show which cells of a short row are the empty ones.
         if len(row) > dialect.width or (dialect.delimiter == " " and len(row) < dialect.width):
             raise self._file.at(line).error(

@@ -3,8 +3,8 @@
 import csv
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from spacy_crup.corpus import limits
@@ -28,7 +28,9 @@ def is_tag(cell: str) -> bool:
 
 
 def is_document_mark(cells: list[str]) -> bool:
-    return any(_DOCUMENT_MARK.match(cell) for cell in cells[:3])
+    """Whether the row is DOCSTART in any spelling, or the code fence of a copied example."""
+    is_fence = len(cells) == 1 and cells[0].startswith("```")
+    return is_fence or any(map(_DOCUMENT_MARK.match, cells[:3]))
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,9 @@ def find_dialect(file: TextFile, reading: Reading) -> Dialect | None:
         # Earlier delimiters win unless a later one is clearly better.
         if (share := _tagged_share(fitted, dialect, reading)) > 1.2 * best_share:
             best, best_share = dialect, share
+    if best and best.delimiter in " \t":
+        all_lines = (line for _, line in file.lines() if not line.startswith("#"))
+        return replace(best, is_quoted=best.is_quoted or _is_quoted(all_lines, best.delimiter))
     return best
 
 
@@ -123,6 +128,8 @@ def _tagged_share(rows: list[list[str]], dialect: Dialect, reading: Reading) -> 
         return 1.0
     if any("annotation_id" in row for row in rows[:10]):
         return 0.0
+    if dialect.delimiter == "|" and any(cell.startswith("O ") for row in rows for cell in row[1:]):
+        return 0.0  # A whole sentence of word|TAG pairs in each line.
     regular = [row for row in rows if len(row) == dialect.width]
     regularity = len(regular) / len(rows)
     shares = [sum(map(is_tag, column)) / len(rows) for column in zip(*regular, strict=True)]
@@ -152,11 +159,16 @@ def _spaced_labels(rows: list[list[str]], width: int) -> frozenset[str]:
     return frozenset(label for label in words if len(words[label]) > 1)
 
 
-def _is_quoted(lines: list[str], delimiter: str) -> bool:
-    cells = (cell.strip() for line in lines for cell in line.split(delimiter))
-    quoted = [cell for cell in cells if cell.startswith('"')]
-    needed = any(re.search(r'[,;"]', cell[1:-1]) or is_tag(cell[1:-1]) for cell in quoted)
-    return needed and all(map(_QUOTED.fullmatch, quoted))
+def _is_quoted(lines: Iterable[str], delimiter: str) -> bool:
+    """Whether some cell needs its quotes, and no quote stands alone as a word would."""
+    is_needed = False
+    for line in lines:
+        for cell in map(str.strip, line.split(delimiter) if '"' in line else ()):
+            if cell.startswith('"'):
+                if not _QUOTED.fullmatch(cell):
+                    return False
+                is_needed = is_needed or is_tag(cell[1:-1]) or any(map(cell[1:-1].count, ',;"'))
+    return is_needed
 
 
 def _unquote(cell: str) -> str:

@@ -1,4 +1,4 @@
-"""Label Studio's full JSON export: tasks, each with its annotations."""
+"""Label Studio: tasks, each with its annotations."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from spacy_crup.corpus.spans import read_span
 
 
 def matches(row: Any) -> bool:
-    return isinstance(row, dict) and isinstance(row.get("data"), dict)
+    return isinstance(row, dict) and isinstance(row.get("data"), dict) and "text" not in row
 
 
 def read(rows: Rows, reading: Reading) -> Iterator[Record]:
@@ -35,6 +35,19 @@ def read(rows: Rows, reading: Reading) -> Iterator[Record]:
                 if str(region.get("from_name")) == control:
                     record.entities += read_span(region["value"], record, reading)
             yield record
+
+
+def annotate_flat(record: Record, row: dict[str, Any], spans: list[Any], reading: Reading) -> None:
+    """Fill `record` from a row of JSON-MIN or CSV, which is one annotation."""
+    if row["annotation_id"] in (None, "") or row.get("was_cancelled") in (True, "True", "true"):
+        record.coverage = Coverage.LEFT_OUT
+        return
+    record.coverage = Coverage.COMPLETE
+    record.annotator, record.task = (
+        None if row.get(key) in (None, "") else str(row[key]) for key in ("annotator", "id")
+    )
+    for span in spans:
+        record.entities += read_span(span, record, reading)
 
 
 def _choose_control(rows: Rows, reading: Reading) -> str | None:

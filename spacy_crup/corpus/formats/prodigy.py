@@ -12,7 +12,7 @@ _BINARY_VIEWS = ("ner", "spans", "classification")
 
 def matches(row: dict[str, Any]) -> bool:
     # Question-answering data has an "answer" too, but none of these.
-    return row.get("answer") in _ANSWERS or "spans" in row or "_input_hash" in row
+    return str(row.get("answer")).lower() in _ANSWERS or "spans" in row or "_input_hash" in row
 
 
 def annotate(record: Record, row: dict[str, Any], spans: list[Any], reading: Reading) -> None:
@@ -53,7 +53,7 @@ def _answer(item: Any, default: str, place: Place) -> str:
 def _is_binary(row: dict[str, Any], spans: list[Any]) -> bool:
     """Whether the annotator judged given spans, and so said nothing about the other tokens."""
     if view := row.get("_view_id"):
-        return view in _BINARY_VIEWS
+        return (row.get("view_id") if view == "review" else view) in _BINARY_VIEWS
     # Old exports do not name the view. Binary recipes show one scored span, or merge answers.
     objects = [span for span in spans if isinstance(span, dict)]
     if any("answer" in span for span in objects):

@@ -20,13 +20,15 @@ _SPAN_LIST = re.compile(r"""\s*\[\s*(\{\s*["']|[\[(]\s*[0-9])""")
 
 def find_delimiter(file: TextFile, reading: Reading) -> str | None:
     """The delimiter of a header row near the top that names a text column, if there is one."""
-    for line in file.head.split(file.newline)[:_HEADER_SEARCH_LINES]:
-        for delimiter in ",;\t|":
-            try:
-                cells = next(csv.reader([line.strip("\r\n")], delimiter=delimiter), [])
-            except csv.Error:
+    lines = file.head.replace("\r", "\n").split("\n")
+    lines = [line for line in lines if line.strip()][: 5 * _HEADER_SEARCH_LINES]
+    for delimiter in ",;\t|":
+        for index, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
+            if not _is_header(next(csv.reader([line], delimiter=delimiter)), reading):
                 continue
-            if _is_header(cells, reading):
+            # A line of prose can pass for a header, but then no table follows it.
+            below = list(csv.reader(lines[index + 1 :], delimiter=delimiter))
+            if reading.options.text_key or sum(len(row) > 1 for row in below) >= 0.7 * len(below):
                 return delimiter
     return None
 
@@ -42,6 +44,8 @@ def rows(file: TextFile, delimiter: str, reading: Reading) -> Iterator[tuple[Pla
                 f"The row has {len(cells)} cells, but the header has {len(header)}. "
                 f"Put quotes around cells that hold {show(delimiter)}."
             )
+        elif cells and cells[0] == "```":
+            continue
         elif any(cell.strip() for cell in cells) and _keys(cells, reading) != header:
             pairs = zip_longest(header, cells[: len(header)], fillvalue="")
             yield place, {key: _value(key, cell, place, reading) for key, cell in pairs}

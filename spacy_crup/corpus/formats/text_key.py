@@ -47,5 +47,5 @@ def find_text(
 
 
 def only_string_key(fields: dict[str, Any]) -> str | None:
-    keys = [key for key, value in fields.items() if isinstance(value, str)]
+    keys = [key for key, value in fields.items() if isinstance(value, str) and value]
     return keys[0] if len(keys) == 1 else None

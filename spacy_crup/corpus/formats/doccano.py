@@ -1,0 +1,51 @@
+"""doccano's rows, in which a text that nobody has seen looks like one without entities."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spacy_crup.corpus.problems import Place
+from spacy_crup.corpus.records import Reading, Record
+from spacy_crup.corpus.spans import read_span
+
+_SHORTEST_SUSPECT_RUN = 5
+
+
+def records(place: Place, text: str, spans: list[Any], reading: Reading) -> Iterator[Record]:
+    """One record a user: old exports put the spans of all users in one list."""
+    by_user: dict[str | None, list[Any]] = {} if spans else {None: []}
+    for span in spans:
+        user = span.get("user") if isinstance(span, dict) else None
+        by_user.setdefault(None if user is None else str(user), []).append(span)
+    for user, own_spans in by_user.items():
+        own = Record(place, text, annotator=user, maybe_unseen=True)
+        for span in own_spans:
+            own.entities += read_span(span, own, reading)
+        yield own
+
+
+class UnseenTail:
+    """Notices an export that was made before the annotator reached the end."""
+
+    def __init__(self) -> None:
+        self._records = self._empty = self._run = 0
+        self._start = Place()
+
+    def add(self, record: Record) -> None:
+        self._records += 1
+        if record.entities or not record.maybe_unseen:
+            self._empty += self._run
+            self._run = 0
+            return
+        if not self._run:
+            self._start = record.place
+        self._run += 1
+
+    def report(self, reading: Reading) -> None:
+        empty_rate = (self._empty + 1) / (self._records - self._run + 2)
+        if self._run >= _SHORTEST_SUSPECT_RUN and empty_rate**self._run < 0.05:
+            reading.report(
+                self._start,
+                "maybe-unannotated",
+                f"The last {self._run} texts have no spans, and count as having no entities.",
+                "If nobody has annotated them yet, export only the approved texts.",
+            )

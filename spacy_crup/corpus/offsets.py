@@ -1,0 +1,124 @@
+"""Offsets that were counted in another way than by character: found, and repaired if proven."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from spacy_crup.corpus.problems import show
+from spacy_crup.corpus.records import Coverage, Reading, Record
+from spacy_crup.errors import CrupError
+
+_FIX = "Export the data again, with offsets that count characters."
+
+
+class WrittenSpan(NamedTuple):
+    start: int
+    end: int
+    labels: list[Any]
+    #: The text that the tool says the span covers.
+    quote: str | None
+
+
+def _utf16_width(character: str) -> int:
+    return 1 + (character > "\uffff")
+
+
+#: How many units each character takes, in the ways that tools count other than by character.
+_WIDTHS: dict[str, Callable[[str], int]] = {
+    "count UTF-16 units, two for an emoji": _utf16_width,
+    "count a CRLF line ending as one character": lambda character: character != "\r",
+    "count a line ending as two characters (CRLF)": lambda character: 1 + (character == "\n"),
+    "count UTF-16 units, and CRLF as one": lambda character: (
+        _utf16_width(character) - (character == "\r")
+    ),
+    "count UTF-8 bytes": lambda character: len(character.encode(errors="replace")),
+}
+
+
+def locate(span: WrittenSpan, record: Record, reading: Reading) -> tuple[int, int] | None:
+    """The span's offsets, or None if it cannot be placed. Only its own text proves a repair."""
+    if span.quote is None:
+        return _locate_unquoted(span, record, reading)
+    text = record.text
+    if _fits(span, text) and _is_quoted(text[span.start : span.end], span.quote):
+        return span.start, span.end
+    for habit, start, end in _other_readings(span, text):
+        if _is_quoted(text[start:end], span.quote):
+            cause = f"The offsets {habit}. The span's own text proves it, so it was repaired."
+            reading.report(record.place, "offsets-repaired", cause, text=span.quote)
+            return start, end
+    if not _fits(span, text):
+        raise _outside(span, record)
+    cause = (
+        f"The span's offsets cover {show(text[span.start : span.end])} instead, as if the text was "
+        "edited later. It was dropped, and the unmarked tokens of this text count as unknown."
+    )
+    reading.report(record.place, "offsets-mismatch", cause, "Annotate it again.", span.quote)
+    record.coverage = Coverage.PARTIAL
+    return None
+
+
+def _locate_unquoted(span: WrittenSpan, record: Record, reading: Reading) -> tuple[int, int]:
+    text = record.text
+    if _fits(span, text) and _is_whole(text, span.start, span.end):
+        return span.start, span.end
+    for habit, start, end in _other_readings(span, text):
+        if _is_whole(text, start, end) and text[start:end] == text[start:end].strip():
+            hint = f"The offsets may {habit}: {show(text[start:end])}."
+            if not _fits(span, text):
+                raise _outside(span, record, f" {hint}")
+            cause, covered = f"The span cuts a word. {hint}", text[span.start : span.end]
+            reading.report(record.place, "offsets-suspect", cause, _FIX, covered)
+            record.unknown.append((start, end))
+            break
+    if not _fits(span, text):
+        raise _outside(span, record)
+    return span.start, span.end
+
+
+def _fits(span: WrittenSpan, text: str) -> bool:
+    return 0 <= span.start <= span.end <= len(text)
+
+
+def _outside(span: WrittenSpan, record: Record, hint: str = "") -> CrupError:
+    return record.place.error(
+        f"The span {span.start}-{span.end} does not lie in its text, {show(record.text)}, "
+        f"which has {len(record.text)} characters.{hint} {_FIX}"
+    )
+
+
+def _other_readings(span: WrittenSpan, text: str) -> Iterator[tuple[str, int, int]]:
+    if not 0 <= span.start <= span.end:
+        return
+    readings = []
+    for habit in _WIDTHS:
+        positions = _positions(text, habit)
+        if span.end <= positions[-1]:
+            start, end = (
+                bisect_left(positions, span.start + 1) - 1,
+                bisect_left(positions, span.end),
+            )
+            readings.append((habit, start, end))
+    readings.append(("include their end", span.start, span.end + 1))
+    readings.append(("count from 1 and include their end", span.start - 1, span.end))
+    readings.append(("count from 1", span.start - 1, span.end - 1))
+    yield from (reading for reading in readings if 0 <= reading[1] < reading[2] <= len(text))
+
+
+@lru_cache(maxsize=len(_WIDTHS))
+def _positions(text: str, habit: str) -> list[int]:
+    """Cached, so that a long text with many spans is measured once."""
+    return list(accumulate(map(_WIDTHS[habit], text), initial=0))
+
+
+def _is_quoted(covered: str, quote: str) -> bool:
+    # Label Studio trims its quotes, and writes a line break in them as a backslash and an n.
+    return covered.replace("\\n", "\n").split() == quote.replace("\\n", "\n").split()
+
+
+def _is_whole(text: str, start: int, end: int) -> bool:
+    """Whether neither edge cuts a word, judged only in scripts with case, which use spaces."""
+    pairs = (text[edge - 1 : edge + 1] for edge in (start, end) if 0 < edge < len(text))
+    return not any(pair.isalnum() and pair.lower() != pair.upper() for pair in pairs)
