@@ -93,7 +93,7 @@ def _old_label_cells(result: "OldLabel") -> tuple[str, ...]:
     taken = ", ".join(f"{label} {count:,}" for label, count in result.taken_by.items())
     if result.before is None or result.after is None:
         return NOT_MEASURED, "", "", entities, taken
-    change = f"{100 * (result.after - result.before):+z.1f}"
+    change = f"{100 * (result.after - result.before):+.1f}" if result.drop else "0.0"
     if result.measure == "agreement":
         return "agreement", _percent(result.after), change, entities, taken
     return "F1", f"{_percent(result.before)} → {_percent(result.after)}", change, entities, taken

@@ -16,7 +16,7 @@ from spacy_crup.report.layout import Piece, Table, comparison_tables, overview, 
 
 Plain = Callable[[str], Text]
 
-_SHOWN_CHANGES = 5
+_SHOWN_CHANGES = 3
 
 
 def render_table(table: Table, plain: Plain) -> RenderableType:

@@ -14,7 +14,13 @@ from spacy_crup.workflow.applying.cluster import annotate_on_cluster
 from spacy_crup.workflow.applying.fingerprint import fingerprint
 from spacy_crup.workflow.applying.read import read_records
 from spacy_crup.workflow.applying.records import Record, batched
-from spacy_crup.workflow.applying.shards import ShardFolder, Summary, read_summary, write_shard
+from spacy_crup.workflow.applying.shards import (
+    Shard,
+    ShardFolder,
+    Summary,
+    read_summary,
+    write_shard,
+)
 from spacy_crup.workflow.applying.write import output_format
 from spacy_crup.workflow.load import load
 from spacy_crup.workflow.output import require_new_output, staged
@@ -81,6 +87,7 @@ def apply(
                 yield path, batch
 
     batches = unfinished(batched(records))
+    finished: Iterator[tuple[Path, Shard]]
     if scheduler is None or isinstance(model, Language):
         finished = ((path, annotate(nlp, batch, as_docs=as_docs)) for path, batch in batches)
     else:

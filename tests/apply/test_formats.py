@@ -63,6 +63,21 @@ def test_lines_are_read_however_they_were_saved(nlp, tmp_path, read_rows, save, 
     ]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"id": "a", "text": "Take Xanax."}, {"id": "b", "text": "Do not take it."}]',
+        '{"data": [\n{"id": "a", "text": "Take Xanax."},\n{"id": "b", "text": "No."}\n]}',
+        "id,text\na,Take Xanax.\nb,Do not take it.\n",
+    ],
+)
+def test_json_arrays_and_tables_keep_their_ids_too(nlp, tmp_path, read_rows, content):
+    (tmp_path / "input").write_text(content)
+    apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
+    rows = read_rows(tmp_path / "out.jsonl")
+    assert [(row["id"], len(row["spans"])) for row in rows] == [("a", 1), ("b", 0)]
+
+
 def test_a_guessed_encoding_is_reported(nlp, tmp_path):
     (tmp_path / "input").write_bytes("A café had Xanax.".encode("cp1252"))
     result = apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")

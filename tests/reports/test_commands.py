@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from spacy.training import Example
@@ -86,6 +87,13 @@ def test_compare_prints_every_part_of_the_report(run):
     assert "before [Bob | PERSON] took aspirin." in rows
     assert "Words a second" in out
     assert "too few mentions to tell" in error
+
+
+def test_raw_and_annotated_files_can_be_mixed(run):
+    (more := Path("more.txt")).write_text("Xanax helps Ann.")
+    report = json.loads(run("compare old new --json gold.jsonl", more)[1])
+    drug = report["new_labels"]["DRUG"]
+    assert (report["texts"], drug["predictions"], drug["scores"]["precision"]) == (4, 2, 1)
 
 
 @pytest.mark.parametrize(("limit", "expected"), [("33", 1), ("34", 0)])

@@ -48,7 +48,7 @@ def annotate_on_cluster(
             try:
                 room = _BATCHES_PER_WORKER * max(1, len(client.nthreads())) - len(running)
             except OSError as error:
-                raise _lost(scheduler, error) from error
+                raise _lost(scheduler) from error
             for path, batch in islice(waiting, max(0, room)):
                 task = _Task(name, model_fingerprint, batch, as_docs)
                 future = client.submit(_Task.run, task, pure=False)
@@ -61,7 +61,7 @@ def annotate_on_cluster(
             try:
                 shard = future.result()
             except (CancelledError, OSError) as error:
-                raise _lost(scheduler, error) from error
+                raise _lost(scheduler) from error
             except CrupError:
                 raise
             except Exception as error:
@@ -103,8 +103,7 @@ def _connect(distributed: Any, scheduler: str) -> Any:
         raise CrupError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
 
 
-def _lost(scheduler: str, error: BaseException) -> CrupError:
+def _lost(scheduler: str) -> CrupError:
     return CrupError(
-        f"Lost the scheduler at {scheduler} ({error}). Finished shards are kept: run the same "
-        "command again to go on."
+        f"Lost the scheduler at {scheduler}. Finished shards are kept: run the command again."
     )

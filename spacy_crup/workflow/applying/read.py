@@ -15,10 +15,11 @@ from typing import Any
 
 from spacy_crup.corpus import formats
 from spacy_crup.corpus.decoding import TextFile, decode
-from spacy_crup.corpus.formats import docbin, parquet
+from spacy_crup.corpus.formats import docbin, parquet, span_table
+from spacy_crup.corpus.formats.dialect import find_dialect
 from spacy_crup.corpus.gold import without_surrogates
-from spacy_crup.corpus.json_stream import is_json
-from spacy_crup.corpus.problems import show, show_all
+from spacy_crup.corpus.json_stream import is_json, json_rows
+from spacy_crup.corpus.problems import Place, show, show_all
 from spacy_crup.corpus.records import Reading
 from spacy_crup.corpus.sources import Source, find_sources
 from spacy_crup.errors import CrupError
@@ -62,18 +63,35 @@ def _read(source: Source, file: str, reading: Reading, id_key: str | None) -> It
         for position, line in text_file.lines():
             if line.strip():
                 yield _from_line(Record(file, position), line, text_key, id_key)
+    elif rows := _keyed_rows(text_file, reading, text_key):
+        for position, (_, row) in enumerate(rows, 1):
+            yield _from_row(Record(file, position), row, text_key, id_key)
     elif id_key is not None:
-        raise source.place.error("--id-key works on JSONL, Parquet and .spacy, and this is none.")
+        raise source.place.error(f"--id-key needs records with keys, {show(text_key)} among them.")
     else:
         for found in formats.read_records(source, replace(reading, texts_only=True)):
             position = found.place.record or found.place.line or 1
             yield Record(file, position, text=without_surrogates(found.text))
 
 
+def _keyed_rows(file: TextFile, reading: Reading, key: str) -> Iterator[tuple[Place, Any]] | None:
+    """The records of a JSON array or a CSV file, if they keep their text under `key`."""
+    if is_json(file):
+        rows = json_rows(file)
+    elif find_dialect(file, reading):
+        return None  # One token a row, even if the header calls it the text.
+    elif delimiter := span_table.find_delimiter(file, reading):
+        rows = span_table.rows(file, delimiter, reading)
+    else:
+        return None
+    place, first = next(rows, (file.at(), None))
+    return chain([(place, first)], rows) if isinstance(first, dict) and key in first else None
+
+
 def _is_json_lines(file: TextFile) -> bool:
     """By majority, so that a broken first line does not turn the rest into plain text."""
     lines = [line.strip() for line in file.head.split(file.newline) if line.strip()]
-    if not lines or (is_json(file) and lines[0].startswith("[")):
+    if not lines or (is_json(file) and (lines[0][0] == "[" or lines[0][-1] in "[{")):
         return False  # An array may have one object a line too.
     return 2 * sum(bool(_JSON_OBJECT.match(line)) for line in lines) >= len(lines)
 
@@ -84,12 +102,12 @@ def _from_line(record: Record, line: str, text_key: str, id_key: str | None) -> 
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "too deep or too large").removesuffix(" at")
         return record._replace(error=f"Broken JSON ({cause}) in {show(line.strip())}.")
-    if not isinstance(row, dict):
-        return record._replace(error=f"Expected a JSON object, but found {show(row)}.")
     return _from_row(record, row, text_key, id_key)
 
 
-def _from_row(record: Record, row: dict[str, Any], text_key: str, id_key: str | None) -> Record:
+def _from_row(record: Record, row: object, text_key: str, id_key: str | None) -> Record:
+    if not isinstance(row, dict):
+        return record._replace(error=f"Expected a JSON object, but found {show(row)}.")
     record = record._replace(id=_storable_id(row.get(id_key or "id")))
     for key, flag in ((text_key, "--text-key"), (id_key, "--id-key")):
         if key is not None and key not in row:
