@@ -5,17 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from spacy.language import Language
 from spacy.tokens import Doc, Span, SpanGroup
 
 from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, Entity
 from spacy_crup.corpus.problems import show, show_all
 from spacy_crup.corpus.records import Coverage, Reading, Record
+from spacy_crup.corpus.tokenizing import Tokenizing
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def make_gold(record: Record, nlp: Language, reading: Reading) -> Doc:
+def make_gold(record: Record, nlp: Tokenizing, reading: Reading) -> Doc:
     doc = _tokenize(record, nlp, reading)
     entities, unknown = _without_overlaps(record, reading)
     aligned, unaligned = [], []
@@ -49,7 +49,7 @@ def without_surrogates(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def _tokenize(record: Record, nlp: Language, reading: Reading) -> Doc:
+def _tokenize(record: Record, nlp: Tokenizing, reading: Reading) -> Doc:
     text, words = without_surrogates(record.text), record.words
     if text != record.text:
         cause = "The text holds half of an emoji, which was replaced by U+FFFD."

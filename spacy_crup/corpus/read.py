@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_crup.annotations import entities_of
@@ -17,6 +17,7 @@ from spacy_crup.corpus.problems import Place
 from spacy_crup.corpus.records import Reading, checked_label
 from spacy_crup.corpus.selection import usable_records
 from spacy_crup.corpus.sources import find_sources
+from spacy_crup.corpus.tokenizing import Tokenizing
 from spacy_crup.errors import CrupError
 
 Paths = str | Path | Iterable[str | Path]
@@ -37,19 +38,19 @@ class Corpus(Summary):
     sources: list[str] = field(default_factory=list, repr=False)
 
 
-def read_corpus(paths: Paths, nlp: Language, options: ReadOptions | None = None) -> Corpus:
+def read_corpus(paths: Paths, nlp: Tokenizing, options: ReadOptions | None = None) -> Corpus:
     """Read annotated files or folders, in any format. Raises `CrupError` if one cannot be used."""
     return _collect(paths, nlp, options, allow_raw=False)
 
 
-def read_docs(paths: Paths, nlp: Language, options: ReadOptions | None = None) -> Corpus:
+def read_docs(paths: Paths, nlp: Tokenizing, options: ReadOptions | None = None) -> Corpus:
     """Like `read_corpus`, but raw text is welcome too: every token of its docs is missing."""
     return _collect(paths, nlp, options, allow_raw=True)
 
 
 def scan_corpus(
     paths: Paths,
-    nlp: Language,
+    nlp: Tokenizing,
     options: ReadOptions | None = None,
     *,
     on_doc: Callable[[Doc], object] | None = None,
@@ -89,7 +90,7 @@ def corpus_from_docs(docs: Iterable[Doc]) -> Corpus:
 
 
 def _collect(
-    paths: Paths, nlp: Language, options: ReadOptions | None, *, allow_raw: bool
+    paths: Paths, nlp: Tokenizing, options: ReadOptions | None, *, allow_raw: bool
 ) -> Corpus:
     corpus = Corpus()
     for doc, source in _gold_docs(paths, nlp, options, corpus, allow_raw=allow_raw):
@@ -99,14 +100,12 @@ def _collect(
 
 
 def _gold_docs(
-    paths: Paths, nlp: Language, options: ReadOptions | None, summary: Summary, *, allow_raw: bool
+    paths: Paths, nlp: Tokenizing, options: ReadOptions | None, summary: Summary, *, allow_raw: bool
 ) -> Iterator[tuple[Doc, str]]:
     """Yield each doc with its file, and fill `summary` on the way."""
     reading = Reading(options or ReadOptions(), problems=summary.problems)
-    records = (
-        record
-        for path in _as_paths(paths)
-        for record in usable_records(path, reading, allow_raw=allow_raw)
+    records = chain.from_iterable(
+        usable_records(path, reading, allow_raw=allow_raw) for path in _as_paths(paths)
     )
     for record in merge_repeats(records, reading):
         doc = make_gold(record, nlp, reading)

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import spacy
-from spacy.language import Language
 from spacy.tokens import DocBin
 
 from spacy_crup.corpus import ReadOptions, Summary, scan_corpus
+from spacy_crup.corpus.tokenizing import BlankTokenizer
 from spacy_crup.errors import CrupError
 from spacy_crup.workflow.output import require_new_output, staged
 
@@ -19,7 +18,7 @@ def check(
 
     `lang` picks the tokenizer for formats that mark entities by character offsets.
     """
-    return scan_corpus(data, _blank(lang), options)
+    return scan_corpus(data, BlankTokenizer(lang), options)
 
 
 def convert(
@@ -35,17 +34,7 @@ def convert(
         raise CrupError(f"{output} is a folder. Name a new file, such as {output / 'data.spacy'}.")
     require_new_output(output)
     docs = DocBin(attrs=["ENT_IOB", "ENT_TYPE"])
-    summary = scan_corpus(data, _blank(lang), options, on_doc=docs.add)
+    summary = scan_corpus(data, BlankTokenizer(lang), options, on_doc=docs.add)
     with staged(output) as scratch:
         docs.to_disk(scratch)
     return summary
-
-
-def _blank(lang: str) -> Language:
-    try:
-        return spacy.blank(lang)
-    except (ImportError, AttributeError) as error:
-        raise CrupError(
-            f"Cannot make a tokenizer for --lang {lang!r}. Give a code such as en or de, "
-            f"or xx for any language. spaCy says: {error}"
-        ) from error

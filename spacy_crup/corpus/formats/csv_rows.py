@@ -7,7 +7,9 @@ from spacy_crup.corpus import limits
 from spacy_crup.corpus.decoding import TextFile, too_long
 
 
-def csv_rows(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def csv_rows(
+    file: TextFile, delimiter: str, *, skip_spaces: bool
+) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line on which it starts. A quoted cell can hold line breaks."""
     start, size = 1, 0
 
@@ -21,7 +23,7 @@ def csv_rows(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
     # The module's own limit is global, and too low for a long document. It is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
-    reader = csv.reader(lines(), delimiter=delimiter, strict=True)
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=skip_spaces, strict=True)
     try:
         for cells in reader:
             yield start, cells

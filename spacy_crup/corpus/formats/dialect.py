@@ -48,12 +48,14 @@ class Dialect:
         """Numbered rows, without empty cells at their end: a blank row has no cells."""
         if self.delimiter in " \t":
             return ((number, self.split(line)) for number, line in file.lines())
-        return ((number, _tidy(cells)) for number, cells in csv_rows(file, self.delimiter))
+        rows = csv_rows(file, self.delimiter, skip_spaces=True)
+        return ((number, _tidy(cells)) for number, cells in rows)
 
     def split(self, line: str) -> list[str]:
         line = line.rstrip("\r\n\x1a")
         if self.delimiter not in " \t":
-            return _tidy(next(csv.reader([line.replace("\r", " ")], delimiter=self.delimiter), []))
+            lines = [line.replace("\r", " ")]
+            return _tidy(next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)))
         if line.isspace():
             return []
         if self.delimiter == "\t" and "\t" in line:

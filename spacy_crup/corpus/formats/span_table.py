@@ -35,7 +35,10 @@ def find_delimiter(file: TextFile, reading: Reading) -> str | None:
 
 def rows(file: TextFile, delimiter: str, reading: Reading) -> Iterator[tuple[Place, Any]]:
     header = None
-    for line, cells in csv_rows(file, delimiter):
+    # A text's own leading space counts in its offsets, so it stays unless the header has them too.
+    first_line = file.head.lstrip().partition(file.newline)[0]
+    is_spaced = first_line.count(delimiter) == first_line.count(f"{delimiter} ") > 0
+    for line, cells in csv_rows(file, delimiter, skip_spaces=is_spaced):
         place = file.at(line)
         if header is None:
             header = _keys(cells, reading) if _is_header(cells, reading) else None

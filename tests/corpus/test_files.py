@@ -1,0 +1,91 @@
+"""Encodings, damage and limits."""
+
+import gzip
+import io
+import json
+import zipfile
+import zlib
+
+import pytest
+
+from spacy_crup.corpus import limits, read_corpus, read_texts
+from spacy_crup.errors import CrupError
+
+RUSSIAN = "Москва\tB-LOC\nспит\tO\n"
+
+
+def zipped(content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("member", content)
+    return buffer.getvalue()
+
+
+def test_a_legacy_encoding_other_than_latin_1_must_be_named(marked):
+    with pytest.raises(CrupError, match=r"line 1.*--encoding"):
+        marked(RUSSIAN.encode("cp1251"))
+    assert marked(RUSSIAN.encode("cp1251"), encoding="cp1251") == ["[Москва](LOC) спит"]
+    with pytest.raises(CrupError, match="not a known encoding"):
+        marked(RUSSIAN, encoding="rot13")
+
+
+def test_latin_1_is_read_with_a_warning(read):
+    problem = read("a\tO\nRenée\tB-PER\n".encode("latin-1")).problems[0]
+    assert (problem.kind, problem.line, problem.text) == ("encoding", 2, "Renée\tB-PER")
+
+
+def test_damaged_utf_8_is_not_taken_for_latin_1(read):
+    with pytest.raises(CrupError, match="line 2"):
+        read("Renée\tB-PER\n".encode() + b"caf\xe9\tO\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gzip.compress(RUSSIAN.encode())[:-10], "damaged"),
+        (zipped(RUSSIAN)[:-10], "damaged"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "binary"),
+        (b'{"text": "a", "meta": ' + b"[" * 101 + b"]" * 101 + b"}", "nested deeper"),
+        (b"[" * 100_000, "nested deeper"),
+        (b'{"text": "a", "id": ' + b"1" * 5000 + b"}", "digits"),
+    ],
+    ids=["gzip", "zip", "image", "nesting", "brackets", "number"],
+)
+def test_damaged_files_are_refused(read, content, message):
+    with pytest.raises(CrupError, match=message):
+        read(content)
+
+
+def test_a_missing_file_is_named(tmp_path, english):
+    with pytest.raises(CrupError, match="absent: There is no such file"):
+        read_corpus(tmp_path / "absent", english)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["x" * 9000, json.dumps({"text": "x" * 9000}), 'id,text\n1,"' + "x\n" * 9000 + '"'],
+    ids=["text", "json", "csv"],
+)
+def test_a_long_record_is_refused(write, monkeypatch, content):
+    monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 5000)
+    with pytest.raises(CrupError, match="limit of 5,000"):
+        list(read_texts(write(content)))
+
+
+def test_the_record_limit_does_not_apply_to_a_minified_array(write, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 5000)
+    texts = [f"text {number}" for number in range(3000)]
+    content = json.dumps({"annotations": [[text, {"entities": []}] for text in texts]})
+    assert list(read_texts(write(content))) == texts
+
+
+def test_a_record_in_minified_json_is_named_by_its_number(read):
+    with pytest.raises(CrupError, match="line 1, record 2"):
+        read(json.dumps([{"text": "a", "label": []}, {"text": "b", "label": [[0, 9, "X"]]}]))
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zipped, zlib.compress])
+def test_a_file_that_unpacks_too_far_is_refused(read, monkeypatch, pack):
+    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 10_000)
+    with pytest.raises(CrupError, match="unpacks to more than"):
+        read(pack(b"version\n" * 500_000))
