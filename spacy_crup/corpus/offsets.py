@@ -42,13 +42,20 @@ def locate(span: WrittenSpan, record: Record, reading: Reading) -> tuple[int, in
     if span.quote is None:
         return _locate_unquoted(span, record, reading)
     text = record.text
-    if _fits(span, text) and _is_quoted(text[span.start : span.end], span.quote):
+    holds = _fits(span, text) and _is_quoted(text[span.start : span.end], span.quote)
+    if holds and record.offset_habit is None:
         return span.start, span.end
     for habit, start, end in _other_readings(span, text):
+        # Shifted offsets can hit a repeat of the quote, so a proven habit outranks a plain match.
+        if holds and (habit != record.offset_habit or (start, end) == span[:2]):
+            continue
         if _is_quoted(text[start:end], span.quote):
+            record.offset_habit = habit
             cause = f"The offsets {habit}. The span's own text proves it, so it was repaired."
             reading.report(record.place, "offsets-repaired", cause, text=span.quote)
             return start, end
+    if holds:
+        return span.start, span.end
     if not _fits(span, text):
         raise _outside(span, record)
     cause = (

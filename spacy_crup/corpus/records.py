@@ -42,6 +42,8 @@ class Record:
     task: str | None = None
     #: The format writes a text that nobody has seen like one that has no entities.
     maybe_unseen: bool = False
+    #: The way of counting offsets that a span of this record has proven, if not by character.
+    offset_habit: str | None = None
     #: The keys of a record in which no spans were found, to show in the error.
     keys: tuple[str, ...] = ()
 

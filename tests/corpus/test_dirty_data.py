@@ -111,6 +111,15 @@ def test_unproven_shifts_are_reported_and_not_taught(read, marked, text, start, 
     assert cause in problems(corpus, "offsets-suspect")[0].cause
 
 
+def test_a_shift_onto_a_repeat_of_the_quote_is_repaired_too(marked):
+    spans = [
+        {"start": 9, "end": 13, "label": "X", "text": "milk"},
+        {"start": 14, "end": 17, "label": "X", "text": "tea"},
+    ]
+    (line,) = marked([row(*spans, text="🤕🤕🤕🤕 milk tea tea")])
+    assert line.endswith("[milk](X) [tea](X) tea")
+
+
 def test_a_quote_that_is_not_at_its_offsets_makes_the_text_unknown(read, marked):
     corpus = read([row(PER, {"start": 4, "end": 9, "label": "DRUG", "text": "acid"})])
     assert marked(corpus) == ["[Mei](PER) takes? folic? acid?"]

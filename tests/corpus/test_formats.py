@@ -149,6 +149,11 @@ def test_spacy_version_2_json(marked):
     assert marked(content) == ["Mei? takes [aspirin](DRUG)"]
 
 
+def test_a_table_with_a_sentence_in_each_row(marked):
+    content = 'tokens,tags\n"[""Mei"", ""rests""]","[""B-PER"", ""O""]"\n'
+    assert marked(content) == ["[Mei](PER) rests"]
+
+
 def test_docbin_span_groups_are_read_on_request(marked, english):
     doc = english(TEXT)
     doc.spans["sc"] = [doc.char_span(10, 17, "DRUG")]

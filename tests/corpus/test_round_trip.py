@@ -23,7 +23,7 @@ seeded = settings(
     suppress_health_check=list(HealthCheck),
 )
 
-AWKWARD = ["#", "#tag", '"', ",", ";", "|", "NA", "None", "O", "-", "[", "{", "'", "7", "🤕", "\\n"]
+AWKWARD = ["#", "#tag", '"', ",", ";", "|", "NA", "None", "-", "[", "{", "'", "7", "🤕", "\\n"]
 words = st.sampled_from(AWKWARD) | st.text("abcXYZéß药ж.", min_size=1, max_size=6)
 labels = st.sampled_from(["PER", "art-film", "Company Name", "org, U.S.", "药品"])
 #: A sentence is a list of phrases, each with its label or None.

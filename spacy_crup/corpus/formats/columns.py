@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from spacy_crup.corpus.decoding import TextFile
+from spacy_crup.corpus.formats import headers
 from spacy_crup.corpus.formats.dialect import Dialect, is_document_mark, is_tag
 from spacy_crup.corpus.formats.layout import Layout, find_layout
 from spacy_crup.corpus.problems import show
@@ -99,13 +101,17 @@ class _Reader:
 
     def _is_heading(self, row: list[str], line: int) -> bool:
         """Whether a row above the first token is a title, or a header in whatever language."""
-        if any(map(is_tag, row[1:])) or is_tag(row[0]) or line > _LAST_HEADING_LINE:
+        if any(map(is_tag, row)) or line > _LAST_HEADING_LINE:
             return False
         if self._layout.tag < len(row) <= self._dialect.width:
             tag = row[self._layout.tag]
-            is_known = self._seen[tag] > 1 or tag in self._reading.names or tag in (MISSING, "")
-            if self.decoder.has_bare_labels or is_known or NUMBER.fullmatch(tag):
+            if self._seen[tag] > 1 or tag in (MISSING, "", *self._reading.names):
                 return False
+            is_name = headers.named([tag], headers.TAG) and not tag.isupper()
+            if NUMBER.fullmatch(tag) or (self.decoder.has_bare_labels and not is_name):
+                return False
+        elif next(islice(self._dialect.rows(self._file), line, None), (0, []))[1]:
+            return False  # A title stands apart: this is a token with a fault.
         cause = "The row has no valid tag and precedes all tokens, so it was skipped as a heading."
         fix = "If it is a token, mend its tag."
         self._reading.report(self._file.at(line), "heading", cause, fix, " ".join(row))

@@ -18,6 +18,7 @@ _SAMPLE_LINES = 2000
 _SAMPLE_LINE_LENGTH = 4000
 _SPACES = re.compile(r"[ \t]+")  # Not `str.split`: a no-break space can be a word.
 _QUOTED = re.compile(r'"([^"]|"")*"')
+_LIST = re.compile(r"""\[[\[{("'].*[,\s].*\]$""")
 _TAG = re.compile(r"[Oo]|[BIESLUM][-_]\d*[^\W\d].*|[bi]-[^\W\d].*|[^\W\d].*-[BI]")
 _DOCUMENT_MARK = re.compile(r"[-=<'\"]*DOC[-_]?(START|END)[->\"]*(?![^\s,;|])", re.IGNORECASE)
 
@@ -126,10 +127,12 @@ def _width(rows: list[list[str]], delimiter: str) -> int:
 def _tagged_share(rows: list[list[str]], dialect: Dialect, reading: Reading) -> float:
     """How sure it is that these rows are tokens: 0 if they are not, up to 1."""
     is_spaced = dialect.delimiter == " "
-    if any(names_words_and_tags(row) and len(row) == dialect.width for row in rows[:10]):
+    top = rows[:10]
+    list_rows = sum(any(map(_LIST.match, row)) for row in top)
+    if 3 * list_rows >= len(top) or any("annotation_id" in row for row in top):
+        return 0.0  # A whole text in each row.
+    if any(names_words_and_tags(row) and len(row) == dialect.width for row in top):
         return 1.0
-    if any("annotation_id" in row for row in rows[:10]):
-        return 0.0
     if dialect.delimiter == "|" and any(cell.startswith("O ") for row in rows for cell in row[1:]):
         return 0.0  # A whole sentence of word|TAG pairs in each line.
     regular = [row for row in rows if len(row) == dialect.width]
@@ -148,17 +151,21 @@ def _tagged_share(rows: list[list[str]], dialect: Dialect, reading: Reading) -> 
     is_numbered = all(row[-1].isdigit() and " " not in row[0] for row in regular[1:])
     is_numbered = is_numbered and dialect.width == 2 and any(row[-1] == "0" for row in regular)
     is_named = reading.options.tag_column is not None and not reading.options.text_key
-    has_lists = any(cell.startswith("[") and len(cell) > 3 for row in rows[:5] for cell in row)
-    return 0.05 if regularity >= 0.9 and (is_numbered or is_named) and not has_lists else 0.0
+    return 0.05 if regularity >= 0.9 and (is_numbered or is_named) else 0.0
 
 
 def _spaced_labels(rows: list[list[str]], width: int) -> frozenset[str]:
-    """What follows several different words is a label, and not the rest of a word and a label."""
+    """The ends of long rows that are a label, and not the rest of a word and then a label."""
+    middles = {tuple(row[1:-1]) for row in rows if len(row) == width > 2}
     words = defaultdict(set)
+    labels = set()
     for row in rows:
         if len(row) > width and not is_tag(row[-1]):
-            words[" ".join(row[width - 1 :])].add(row[0])
-    return frozenset(label for label in words if len(words[label]) > 1)
+            label = " ".join(row[width - 1 :])
+            words[label].add(row[0])
+            if len(words[label]) > 1 or tuple(row[1 : width - 1]) in middles:
+                labels.add(label)
+    return frozenset(labels)
 
 
 def _is_quoted(lines: Iterable[str], delimiter: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 WORD = re.compile(r"(word|token)s?(text|form)?|form|orth")
-TAG = re.compile(r"((ner|ne|bio|iob2?|entity|ent|gold)s?)?(tag|label|type)?s?(?<=...)|ne")
+TAG = re.compile(r"(ner?|bio|iob2?|ent|entity|gold)?(tag|label|type)s?|ner?|bio|iob2?|entity")
 SENTENCE = re.compile(r"(sentence|sent)(id|idx|index|no|nr|num|number)?|sid")
 
 
@@ -15,5 +15,4 @@ def named(header: Iterable[str], pattern: re.Pattern[str]) -> list[int]:
 
 
 def names_words_and_tags(row: list[str]) -> bool:
-    # `tokens` beside `ner_tags` heads a table with a whole sentence in each row.
-    return bool(named(row, WORD) and named(row, TAG)) and not {"tokens", "ner_tags"} <= set(row)
+    return bool(named(row, WORD) and named(row, TAG))

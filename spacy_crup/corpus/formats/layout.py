@@ -90,21 +90,15 @@ def _find_header(
     """The header's line and cells. Whatever is above it is a title."""
     chosen = {reading.options.word_column, reading.options.tag_column}
     chosen = {name for name in chosen if isinstance(name, str) and not name.isdecimal()}
-    for number, (line, row) in enumerate(top):
-        if len(row) >= dialect.width and any(map(is_tag, row)):
+    for line, row in top:
+        if len(row) < dialect.width:
+            continue
+        if any(map(is_tag, row)):
             break
-        is_named = headers.named(row[1:], headers.TAG) or not chosen.isdisjoint(row)
-        is_first = number == 0 and not row[0].startswith("# ")
-        if len(row) >= dialect.width and (
-            headers.names_words_and_tags(row) or (is_named and is_first and _is_alone(row, top))
-        ):
+        has_text = "text" in map(str.lower, row) and headers.named(row, headers.TAG)
+        if has_text or headers.names_words_and_tags(row) or not chosen.isdisjoint(row):
             return line, row
     return 0, []
-
-
-def _is_alone(header: list[str], top: list[tuple[int, list[str]]]) -> bool:
-    """A bare label can be called ENTITY too, but then it tends to come again."""
-    return sum(row[-1] == header[-1] for _, row in top) == 1
 
 
 def _chosen(
@@ -130,7 +124,9 @@ def _find_word(columns: list[list[str]], header: list[str], tag: int) -> int:
         rest = [index for index in indices if share(columns[index], is_other) < 0.7]
         indices = rest or indices
     variety = {index: len(set(columns[index])) for index in indices}
-    return next(index for index in indices if variety[index] >= 0.8 * max(variety.values()))
+    varied = [index for index in indices if variety[index] >= 0.8 * max(variety.values())]
+    # A column of lemmas is nearly as varied, but has lost its capitals.
+    return next((index for index in varied if not "".join(columns[index]).islower()), varied[0])
 
 
 def _is_id(column: list[str]) -> bool:

@@ -31,8 +31,9 @@ def tag_candidates(columns: list[list[str]], header: list[str], word: int | None
 
 def _is_tags(column: list[str]) -> bool:
     # With bare labels only the O is unmistakable, and it may be in the minority.
-    commonest, count = Counter(column).most_common(1)[0]
-    return share(column, is_tag) > 0.5 or (commonest == OUTSIDE and count > 1)
+    counts = Counter(column)
+    is_repetitive = 2 * len(counts) <= len(column)
+    return share(column, is_tag) > 0.5 or (is_repetitive and counts.most_common(1)[0][0] == OUTSIDE)
 
 
 def _is_chunks(column: list[str]) -> bool:
