@@ -1,5 +1,6 @@
 """What a `Doc` carries beyond `doc.ents`, in forms that survive `DocBin` and `n_process`."""
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 from spacy.tokens import Doc, Span
@@ -9,7 +10,8 @@ REJECTED_KEY = "crup_rejected"
 #: Span group of a gold doc whose `attrs["entities"]` lists `[start_char, end_char, label]` for
 #: entities that cut a token. Their tokens are marked missing, but evaluation counts them.
 UNALIGNED_KEY = "crup_unaligned"
-#: Span group of a predicted doc: our components' entities, with `attrs["scores"]` in step.
+#: Span group of a predicted doc whose `attrs["entities"]` lists, in order, `[start_char, end_char,
+#: label, confidence]` for our components' entities. Offsets, unlike spans, outlive merged tokens.
 SCORED_KEY = "crup_entities"
 
 
@@ -34,8 +36,9 @@ def confidence(entity: Span) -> float | None:
     group = entity.doc.spans.get(SCORED_KEY)
     if group is None:
         return None
-    key = (entity.start, entity.end, entity.label)
-    for span, score in zip(group, group.attrs["scores"], strict=True):
-        if (span.start, span.end, span.label) == key:
+    rows = group.attrs["entities"]
+    index = bisect_left(rows, entity.start_char, key=lambda row: row[0])
+    for *scored, score in rows[index : index + 1]:
+        if scored == [entity.start_char, entity.end_char, entity.label_]:
             return float(score)
     return None

@@ -2,7 +2,7 @@
 
 import typer
 
-from spacy_crup.cli import apply, check, compare, evaluate
+from spacy_crup.cli import apply, check, compare, evaluate, labels, learn, suggest
 
 app = typer.Typer(
     help="Add entity types to an NER model, from few examples, without forgetting.",
@@ -17,8 +17,12 @@ def _main() -> None:
     pass
 
 
+app.command()(learn.learn)
+app.command("import")(learn.import_model)
 app.command()(check.check)
 app.command()(check.convert)
 app.command()(evaluate.evaluate)
 app.command()(compare.compare)
+app.add_typer(labels.app, name="labels")
+app.command()(suggest.suggest)
 app.command()(apply.apply)

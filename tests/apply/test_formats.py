@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin, SpanGroup
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import SCORED_KEY, confidence
+from spacy_crup.annotations import SCORED_KEY, confidence, entities_of
 from spacy_crup.cli import main
 from spacy_crup.corpus import ReadOptions
 from spacy_crup.errors import CrupError
@@ -23,7 +23,9 @@ SPAN = {"start": 7, "end": 12, "label": "DRUG", "score": None}
 def score_or_fail(doc):
     if "poison" in doc.text:
         raise RuntimeError("it is poisoned")
-    doc.spans[SCORED_KEY] = SpanGroup(doc, spans=doc.ents, attrs={"scores": [0.25] * len(doc.ents)})
+    doc.spans[SCORED_KEY] = SpanGroup(
+        doc, attrs={"entities": [[*entity, 0.25] for entity in entities_of(doc)]}
+    )
     return doc
 
 

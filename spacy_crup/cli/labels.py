@@ -1,0 +1,86 @@
+"""The `labels` commands. Each edit writes a new pipeline and leaves MODEL as it is."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Column, Table
+
+import spacy_crup
+from spacy_crup.cli.console import plain, stderr, stdout
+from spacy_crup.cli.evaluate import MODEL_HELP, JsonOption
+from spacy_crup.cli.learn import OutputOption
+from spacy_crup.workflow.output import require_new_output
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+app = typer.Typer(help="List and edit a model's labels, without training.", no_args_is_help=True)
+
+_Model = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
+_Labels = Annotated[list[str], typer.Argument(metavar="LABEL...")]
+
+
+@app.command("list")
+def list_labels(model: _Model, *, as_json: JsonOption = False) -> None:
+    """Show each label, the step that added it and the mentions that it has seen."""
+    labels = spacy_crup.list_labels(spacy_crup.load(model))
+    if as_json:
+        typer.echo(json.dumps(list(map(asdict, labels)), indent=2))
+        return
+    numbers = (Column(name, justify="right") for name in ("Step", "Mentions", "Threshold"))
+    table = Table(Column("Label", overflow="fold"), "Component", *numbers)
+    for info in labels:
+        counts = ("-" if count is None else f"{count:,}" for count in (info.step, info.mentions))
+        table.add_row(plain(info.label), plain(info.component), *counts, f"{info.threshold:g}")
+    stdout.print(table)
+
+
+@app.command()
+def rename(model: _Model, old: str, new: str, *, output: OutputOption) -> None:
+    """Give a label another name."""
+    with _editing(model, output) as nlp:
+        spacy_crup.rename_label(nlp, old, new)
+
+
+@app.command()
+def merge(
+    model: _Model,
+    labels: _Labels,
+    *,
+    into: Annotated[str, typer.Option(help="Their name from now on, new or known.")],
+    output: OutputOption,
+) -> None:
+    """Make several labels one."""
+    with _editing(model, output) as nlp:
+        spacy_crup.merge_labels(nlp, labels, into=into)
+
+
+@app.command()
+def remove(model: _Model, labels: _Labels, *, output: OutputOption) -> None:
+    """Stop finding some labels."""
+    with _editing(model, output) as nlp:
+        spacy_crup.remove_labels(nlp, labels)
+
+
+@app.command()
+def threshold(model: _Model, label: str, confidence: float, *, output: OutputOption) -> None:
+    """Show a label's entities only from this confidence up."""
+    with _editing(model, output) as nlp:
+        spacy_crup.set_threshold(nlp, label, confidence)
+
+
+@contextmanager
+def _editing(model: str, output: Path) -> Iterator["Language"]:
+    require_new_output(output)
+    from spacy_crup.workflow.load import load, save
+
+    nlp = load(model)
+    yield nlp
+    save(nlp, output)
+    labels = ", ".join(info.label for info in spacy_crup.list_labels(nlp)) or "none"
+    stderr.print(plain(f"Saved {output}. Its labels are: {labels}"), soft_wrap=True)

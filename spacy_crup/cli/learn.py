@@ -1,0 +1,122 @@
+"""The `learn` and `import` commands."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_crup.cli.check import print_problems
+from spacy_crup.cli.compare import HtmlOption, MaxDropOption, show_comparison
+from spacy_crup.cli.console import plain, stderr
+from spacy_crup.cli.evaluate import GpuOption, JsonOption, LabelsOption, parse_labels
+from spacy_crup.cli.options import with_read_options
+from spacy_crup.cli.progress import showing_progress
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.output import require_new_output
+
+if TYPE_CHECKING:
+    from spacy_crup.corpus import ReadOptions
+
+OutputOption = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to create.")
+]
+
+
+@with_read_options
+def learn(
+    base: Annotated[
+        str,
+        typer.Argument(
+            metavar="BASE",
+            help="blank:en, a spaCy pipeline or a Hugging Face token classifier. Never modified.",
+        ),
+    ],
+    data: Annotated[
+        list[Path], typer.Argument(metavar="DATA...", help="Annotated files or folders.")
+    ],
+    *,
+    output: OutputOption,
+    component: Annotated[
+        str | None, typer.Option(help="crup_ner or fscil_crf_ner, or a component's name in BASE.")
+    ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="The Hugging Face encoder of a new component.")
+    ] = None,
+    labels: LabelsOption = None,
+    text: Annotated[
+        Path | None, typer.Option(metavar="RAW", help="Raw text, to replay and to compare on.")
+    ] = None,
+    dev: Annotated[Path | None, typer.Option(help="Annotated data to score on.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A spaCy config with settings.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The same seed, the same model.")] = 0,
+    gpu_id: GpuOption = -1,
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    max_drop: MaxDropOption = None,
+    options: "ReadOptions",
+) -> None:
+    """Teach a model new labels, or more of those that it has, and report what changed."""
+    require_new_output(output)
+    for path in (*data, text, dev, config):
+        if path is not None and not path.exists():
+            raise CrupError(f"{path}: There is no such file or folder.")
+    if Path(base).is_dir() and output.resolve().is_relative_to(Path(base).resolve()):
+        raise CrupError(f"{output} lies inside {base}, which must stay as it is.")
+    chosen = parse_labels(labels)
+
+    from spacy_crup.workflow.learn import learn
+    from spacy_crup.workflow.load import load, save, use_gpu
+
+    use_gpu(gpu_id)
+    stderr.print(plain(f"Loading {base}"), soft_wrap=True)
+    nlp = load(base)
+    # An interrupted run leaves this folder, and the same command goes on from it.
+    checkpoints = output.absolute().with_name(f".{output.absolute().name}.checkpoints")
+    with showing_progress() as on_progress:
+        report = learn(
+            nlp,
+            data,
+            labels=chosen,
+            component=component,
+            encoder=encoder,
+            text=text,
+            dev=dev,
+            config=config,
+            seed=seed,
+            options=options,
+            checkpoints=checkpoints,
+            on_problems=print_problems,
+            on_progress=on_progress,
+        )
+    save(nlp, output)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    learned = ", ".join(f"{label} ({count:,} mentions)" for label, count in report.mentions.items())
+    summary = f"{report.component} learned {learned} from {report.texts:,} texts. Saved {output}"
+    stderr.print(plain(summary), soft_wrap=True)
+    if report.comparison is not None:
+        show_comparison(report.comparison, as_json=as_json, html=html, max_drop=max_drop)
+
+
+def import_model(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A token classifier's hub name or folder.")
+    ],
+    *,
+    output: OutputOption,
+    lang: Annotated[str, typer.Option(help="The language, which picks the tokenizer.")] = "en",
+    tag_names: Annotated[
+        str | None,
+        typer.Option(metavar="O,B-X,...", help="Names for its classes, in order."),
+    ] = None,
+) -> None:
+    """Turn a Hugging Face token classifier into a spaCy pipeline that can learn."""
+    require_new_output(output)
+    from spacy_crup.workflow.labels import list_labels
+    from spacy_crup.workflow.load import import_classifier, save
+
+    names = None if tag_names is None else [name.strip() for name in tag_names.split(",")]
+    nlp = import_classifier(model, lang=lang, tag_names=names)
+    save(nlp, output)
+    labels = ", ".join(info.label for info in list_labels(nlp))
+    stderr.print(plain(f"Imported {labels}. Saved {output}"), soft_wrap=True)

@@ -1,0 +1,43 @@
+"""The `suggest` command."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_crup.cli.console import plain, stderr
+from spacy_crup.cli.evaluate import MODEL_HELP, GpuOption, parse_labels
+from spacy_crup.cli.options import with_read_options
+from spacy_crup.workflow.output import require_new_output, staged
+
+if TYPE_CHECKING:
+    from spacy_crup.corpus import ReadOptions
+
+
+@with_read_options
+def suggest(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    text: Annotated[list[Path], typer.Argument(metavar="TEXT...", help="Raw files or folders.")],
+    *,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The JSONL file to create.")],
+    count: Annotated[int, typer.Option(min=1, help="How many texts to suggest.")] = 50,
+    labels: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The labels to improve; all by default.")
+    ] = None,
+    gpu_id: GpuOption = -1,
+    options: "ReadOptions",
+) -> None:
+    """Pick the raw texts to annotate next: those that the model is least sure about."""
+    require_new_output(output)
+    from spacy_crup.corpus import read_texts
+    from spacy_crup.workflow.load import load, use_gpu
+    from spacy_crup.workflow.suggest import suggest
+
+    use_gpu(gpu_id)
+    records = suggest(
+        load(model), read_texts(text, options), count=count, labels=parse_labels(labels)
+    )
+    with staged(output) as scratch:
+        scratch.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+    stderr.print(plain(f"Wrote {len(records):,} texts to {output}"), soft_wrap=True)

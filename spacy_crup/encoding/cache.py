@@ -1,0 +1,78 @@
+"""What the frozen layers make of a text, and a bounded memory of it for later epochs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Protocol
+
+from torch import Tensor
+
+from spacy_crup.encoding.windows import Window
+
+
+@dataclass(frozen=True)
+class FrozenText:
+    """All that training needs of a text, with nothing left that training can change."""
+
+    #: The frozen taps and word shapes: (words, width).
+    features: Tensor
+    #: If layers are trained: the windows, and each one's states (pieces, width) at the boundary.
+    windows: Sequence[Window] = ()
+    boundaries: Sequence[Tensor] = ()
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def compact(self) -> "FrozenText":
+        """A half-precision copy in main memory, which keeps no larger batch alive."""
+        boundaries = [states.half().cpu() for states in self.boundaries]
+        return FrozenText(self.features.half().cpu(), self.windows, boundaries)
+
+
+class Cache(Protocol):
+    def get(self, key: bytes) -> FrozenText | None: ...
+
+    def put(self, key: bytes, text: FrozenText) -> None: ...
+
+
+class MemoryCache:
+    """Keeps the first texts that fit: under shuffled epochs, eviction would gain nothing."""
+
+    def __init__(self, megabytes: int) -> None:
+        self._megabytes = megabytes
+        self.clear()
+
+    def clear(self) -> None:
+        self._room = self._megabytes * 2**20
+        self._texts: dict[bytes, FrozenText] = {}
+        self.is_full = False
+
+    def get(self, key: bytes) -> FrozenText | None:
+        return self._texts.get(key)
+
+    def put(self, key: bytes, text: FrozenText) -> None:
+        size = sum(tensor.nbytes for tensor in (text.features, *text.boundaries))
+        if size > self._room:
+            self.is_full = True
+        elif key not in self._texts:
+            self._room -= size
+            self._texts[key] = text
+
+
+def key_of(words: Sequence[str], fingerprint: bytes) -> bytes:
+    return blake2b("\0".join(words).encode(), key=fingerprint, digest_size=16).digest()
+
+
+SHARED_CACHE: ContextVar[Cache | None] = ContextVar("spacy_crup_cache", default=None)
+
+
+@contextmanager
+def sharing(cache: Cache | None) -> Iterator[None]:
+    """Within the block, all encoders use `cache`, to predict as well as to train."""
+    token = SHARED_CACHE.set(cache)
+    try:
+        yield
+    finally:
+        SHARED_CACHE.reset(token)

@@ -1,0 +1,73 @@
+"""Cut texts into windows that fit the encoder, and pack windows into batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy
+from numpy.typing import NDArray
+
+# The share of a window that is repeated from each neighbour, as context.
+_CONTEXT_SHARE = 0.1
+# Small batches stay in the processor's cache, and similar lengths leave little padding.
+_BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
+_PADDING_SHARE = 0.1
+_FREE_PADDING = 24
+
+
+@dataclass(frozen=True)
+class Window:
+    """A row of pieces, and the words that it answers for: every word has exactly one window."""
+
+    pieces: NDArray[numpy.int64]
+    #: Where in `pieces` the first of its words starts. The others follow without a gap.
+    offset: int
+    word_sizes: NDArray[numpy.int64]
+
+    @property
+    def first_pieces(self) -> NDArray[numpy.int64]:
+        """Where in `pieces` each of its words starts."""
+        return self.offset + self.word_sizes.cumsum() - self.word_sizes
+
+
+def cut_windows(
+    words: Sequence[Sequence[int]], *, size: int, prefix: Sequence[int], suffix: Sequence[int]
+) -> list[Window]:
+    """Windows of at most `size` pieces, special ones included, that never cut a word."""
+    sizes = numpy.fromiter(map(len, words), dtype=numpy.int64, count=len(words))
+    bounds = numpy.concatenate([[0], sizes.cumsum()])
+    pieces = numpy.fromiter(chain.from_iterable(words), dtype=numpy.int64, count=bounds[-1])
+    room = size - len(prefix) - len(suffix)
+    context = int(room * _CONTEXT_SHARE)
+
+    windows = []
+    first = 0
+    while first < len(words):
+        left = bounds.searchsorted(bounds[first] - context)
+        right = bounds.searchsorted(bounds[left] + room, side="right") - 1
+        end = right
+        if right < len(words):
+            end = max(first + 1, bounds.searchsorted(bounds[right] - context, side="right") - 1)
+        row = numpy.array([*prefix, *pieces[bounds[left] : bounds[right]].tolist(), *suffix])
+        offset = len(prefix) + int(bounds[first] - bounds[left])
+        windows.append(Window(row, offset, sizes[first:end]))
+        first = int(end)
+    return windows
+
+
+def pack_batches(windows: Sequence[Window], device_type: str) -> Iterator[list[int]]:
+    """Indices of windows, grouped by length under a budget of pieces."""
+    budget = _BATCH_PIECES.get(device_type, _BATCH_PIECES["cuda"])
+    batch: list[int] = []
+    filled = 0
+    for index in sorted(range(len(windows)), key=lambda index: len(windows[index].pieces)):
+        length = len(windows[index].pieces)
+        padded = (len(batch) + 1) * length
+        wasteful = padded - filled - length > _PADDING_SHARE * padded + _FREE_PADDING
+        if batch and (padded > budget or (wasteful and device_type == "cpu")):
+            yield batch
+            batch, filled = [], 0
+        batch.append(index)
+        filled += length
+    if batch:
+        yield batch

@@ -1,0 +1,123 @@
+"""A linear-chain CRF as a distribution over the tag sequences of a batch of texts."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from spacy_crup.nn.ragged import Layout
+from spacy_crup.nn.tags import OUTSIDE
+
+# The sums run on rescaled probabilities, where a step is one matrix product. A finite score is
+# kept within this many nats of its word's best, so that no possible path underflows to zero.
+_WIDEST_GAP = 200.0
+
+
+class LinearChain:
+    """P(tags | text), in proportion to exp(emissions + transitions). A score of -inf forbids.
+
+    Shapes: emissions (words, tags), transitions (from tag, to tag). A text starts as if after O.
+    """
+
+    def __init__(self, emissions: Tensor, transitions: Tensor, layout: Layout) -> None:
+        self.emissions = emissions
+        self.transitions = transitions
+        self.layout = layout
+
+    @cached_property
+    def log_partition(self) -> Tensor:
+        """The log of the summed weight of all paths: (texts,)."""
+        _, scales = self._forward
+        per_word = self.layout.from_steps(scales).squeeze(1).log() + self._shift.squeeze(1)
+        return self.layout.sum(per_word)
+
+    @cached_property
+    def marginals(self) -> Tensor:
+        """Each word's tag probabilities, by the forward-backward algorithm: (words, tags)."""
+        prefixes, _ = self._forward
+        backward_moves = self._moves.T
+        suffixes = [torch.ones_like(prefixes[-1])]
+        for step in range(len(prefixes) - 1, 0, -1):
+            suffix = (suffixes[-1] * self._weights[step]) @ backward_moves
+            suffix = suffix / suffix.sum(dim=1, keepdim=True)
+            ending = len(prefixes[step - 1]) - len(suffix)
+            suffixes.append(pad(suffix, (0, 0, 0, ending), value=1.0) if ending else suffix)
+        joint = self.layout.from_steps(prefixes) * self.layout.from_steps(suffixes[::-1])
+        return joint / joint.sum(dim=1, keepdim=True)
+
+    def log_probability(self, paths: Tensor) -> Tensor:
+        """Log P of whole tag sequences: (..., words) to (..., texts)."""
+        previous = paths.roll(1, dims=-1).masked_fill(self.layout.starts, OUTSIDE)
+        words = torch.arange(paths.shape[-1], device=paths.device)
+        scores = self.emissions[words, paths].double() + self.transitions[previous, paths]
+        return self.layout.sum(scores) - self.log_partition
+
+    def log_likelihood(self, allowed: Tensor) -> Tensor:
+        """Log P that every word has one of its allowed tags: (words, tags) to (texts,)."""
+        emissions = self.emissions.masked_fill(~allowed, -torch.inf)
+        consistent = LinearChain(emissions, self.transitions, self.layout)
+        return consistent.log_partition - self.log_partition
+
+    @property
+    def argmax(self) -> Tensor:
+        """The best path of each text: (words,)."""
+        return self.topk(1)[0][0]
+
+    @torch.no_grad()
+    def topk(self, count: int) -> tuple[Tensor, Tensor]:
+        """The `count` best paths (count, words), by Viterbi, and their scores (count, texts).
+
+        A text with fewer legal paths than that has -inf for the rest, whose tags mean nothing.
+        """
+        steps = self.layout.by_step(self.emissions)
+        # A state is a tag and a rank among the paths that end in it: `tag * count + rank`.
+        # Scores are doubles, so that a close call deep into a long text is not rounded away.
+        first = (steps[0].double() + self.transitions[OUTSIDE]).unsqueeze(2)
+        scores = pad(first, (0, count - 1), value=-torch.inf).flatten(1)
+        moves = self.transitions.repeat_interleave(count, dim=0).T.contiguous()
+        pointers = []
+        for emissions in steps[1:]:
+            candidates = scores[: len(emissions), None, :] + moves
+            best, sources = (
+                candidates.max(dim=2, keepdim=True) if count == 1 else candidates.topk(count, dim=2)
+            )
+            scores[: len(emissions)] = (best + emissions.unsqueeze(2)).flatten(1)
+            pointers.append(sources.flatten(1).int())
+
+        totals, states = scores.topk(count, dim=1)
+        trail = []
+        for sources in reversed(pointers):
+            current = states[: len(sources)]
+            trail.append(current.clone())
+            current.copy_(sources.gather(1, current))
+        paths = self.layout.from_steps([states, *reversed(trail)]).T // count
+        longest_first = self.layout.by_step(self.layout.texts)[0]
+        return paths, totals[longest_first.argsort()].T
+
+    @cached_property
+    def _forward(self) -> tuple[list[Tensor], list[Tensor]]:
+        """For each step, the prefix weights rescaled to sum to one, and the scale taken out."""
+        prefixes: list[Tensor] = []
+        scales = []
+        for weights in self._weights:
+            arriving = (
+                prefixes[-1][: len(weights)] @ self._moves if prefixes else self._moves[OUTSIDE]
+            )
+            prefix = arriving * weights
+            scales.append(prefix.sum(dim=1, keepdim=True))
+            prefixes.append(prefix / scales[-1])
+        return prefixes, scales
+
+    @cached_property
+    def _shift(self) -> Tensor:
+        return self.emissions.detach().amax(dim=1, keepdim=True).double()
+
+    @cached_property
+    def _weights(self) -> tuple[Tensor, ...]:
+        gaps = self.emissions.double() - self._shift
+        return self.layout.by_step(gaps.clamp(min=-_WIDEST_GAP).exp() * (gaps > -torch.inf))
+
+    @cached_property
+    def _moves(self) -> Tensor:
+        return self.transitions.double().exp()

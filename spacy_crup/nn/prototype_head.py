@@ -1,0 +1,90 @@
+"""CRUP's head: words are embedded, and scored by their distance to each class's prototype."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from spacy_crup.nn.crf import LinearChain
+from spacy_crup.nn.gaussian import (
+    GaussianProjection,
+    PointProjection,
+    Projection,
+    squared_distances,
+)
+from spacy_crup.nn.head import Head
+from spacy_crup.nn.layers import ContextNetwork, Standardizer
+from spacy_crup.nn.prototypes import Prototypes
+from spacy_crup.nn.ragged import Layout
+from spacy_crup.nn.tags import TIE_BREAK, is_inside, tag_count, transition_prior
+
+# Embeddings lie on a sphere. Its radius bounds how sure a distance can make the model.
+_RADIUS = 3.0
+_TOUCH_SCORE = -2.0
+
+
+class PrototypeHead(Head):
+    """A class is a tag. Under the IO scheme, a label's B class stands for its I tag too."""
+
+    projection: Projection
+
+    def __init__(
+        self,
+        *,
+        hidden_width: int,
+        projection: Literal["gaussian", "point"],
+        projection_width: int,
+        scheme: Literal["IOB", "IO"],
+    ) -> None:
+        super().__init__()
+        self.hidden_width = hidden_width
+        self.projection_kind = projection
+        self.projection_width = projection_width
+        self.scheme = scheme
+
+    def build(self, feature_width: int) -> None:
+        super().build(feature_width)
+        width = self.hidden_width or feature_width
+        self.standardizer = Standardizer(feature_width)
+        if self.hidden_width:
+            self.network = ContextNetwork(feature_width, width)
+            self.output = nn.Linear(width, width)
+        kind = GaussianProjection if self.projection_kind == "gaussian" else PointProjection
+        self.projection = kind(width, self.projection_width)
+        self.prototypes = Prototypes(width)
+        # Class means of the encoder's own features, from which old entities are replayed.
+        self.feature_means = Prototypes(feature_width)
+
+    def grow(self, label_count: int) -> None:
+        super().grow(label_count)
+        self.prototypes.grow(tag_count(label_count))
+        self.feature_means.grow(tag_count(label_count))
+
+    def embed(self, features: Tensor, layout: Layout) -> Tensor:
+        """The paper's representations r: (words, width)."""
+        if not self.hidden_width:
+            return features
+        hidden = self.network(self.standardizer(features), layout)
+        return _RADIUS * nn.functional.normalize(self.output(hidden), dim=1)
+
+    def classes_of(self, tags: Tensor) -> Tensor:
+        return tags - is_inside(tags).long() if self.scheme == "IO" else tags
+
+    def score(self, vectors: Tensor, prototypes: Tensor, known: Tensor) -> Tensor:
+        """Eq. 15: the nearest prototype's tag scores highest: (words, tags)."""
+        tags = torch.arange(len(prototypes), device=vectors.device)
+        inside = is_inside(tags)
+        # A label whose mentions were all one word long has no I prototype, and no I.
+        classes = self.classes_of(tags)
+        scores = -squared_distances(vectors, prototypes[classes]) + TIE_BREAK * inside
+        usable = known[classes] & self.taught_tags
+        scores = scores.masked_fill(~usable, -torch.inf)
+        # O must stay possible even before its first word, or a text could have no legal path.
+        return torch.cat([scores[:, :1].clamp(min=-1e4), scores[:, 1:]], dim=1)
+
+    def forward(self, features: Tensor, layout: Layout) -> LinearChain:
+        vectors = self.embed(features, layout)
+        emissions = self.score(vectors, self.prototypes.vectors, self.prototypes.known)
+        touch = _TOUCH_SCORE if self.scheme == "IOB" else 0.0
+        transitions = transition_prior(self.label_count, touch=touch).to(emissions.device)
+        return LinearChain(emissions, transitions, layout)

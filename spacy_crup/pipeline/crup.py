@@ -1,0 +1,205 @@
+"""`crup_ner`: contrastive learning with drift-compensated prototypes (Liu et al., AAAI 2024)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import torch
+from thinc.api import Optimizer
+from torch import Tensor
+
+from spacy_crup.encoding.cache import FrozenText
+from spacy_crup.nn.augmentation import random_deletion, random_swap
+from spacy_crup.nn.contrastive import balanced_sample, contrastive_loss, prototype_regularizer
+from spacy_crup.nn.distillation import relabel, relabelled_cross_entropy
+from spacy_crup.nn.prototype_head import PrototypeHead
+from spacy_crup.nn.prototypes import UpdateRule, class_means
+from spacy_crup.nn.ragged import Layout
+from spacy_crup.nn.replay import replay_shifts
+from spacy_crup.nn.tags import OUTSIDE, begin_tag
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.settings import Settings
+from spacy_crup.pipeline.targets import Gold, in_gold_entity
+from spacy_crup.pipeline.task import Task, widen
+
+_NO_CLASS = -1
+# A relabelled word joins a class only if the teacher is at least this sure of it.
+_SURE = 0.7
+_FEATURE_MEMORY = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrupSettings(Settings):
+    objective: Literal["contrastive", "cross_entropy"]
+    temperature: float
+    regularizer_weight: float
+    distance_weight: float
+    contrastive_words: int
+    prototype_update: UpdateRule
+    prototype_memory: int
+    augment: bool
+    relabel: bool
+    replay_share: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("regularizer_weight", "distance_weight", "replay_share", lowest=0, highest=1)
+        self._require("temperature", lowest=1e-4)
+        self._require("contrastive_words", lowest=2)
+        self._require("prototype_memory", lowest=0)
+
+
+class _Pending(NamedTuple):
+    """A batch that awaits the optimizer's step. Shapes: shifts (words, width), classes (words,)."""
+
+    texts: Sequence[FrozenText]
+    layout: Layout
+    shifts: Tensor
+    classes: Tensor
+
+
+class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
+    """`update` is the paper's learning module, and `finish_update` its updating module."""
+
+    head_class = PrototypeHead
+
+    def set_task(self, task: Task) -> None:
+        super().set_task(task)
+        self._pending: list[_Pending] = []
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """Take the optimizer's step, and move the prototypes to where it left their classes."""
+        batches, self._pending = self._pending, []
+        if not batches:
+            return
+        head = self.head
+        classes = torch.cat([batch.classes for batch in batches])
+        features, before = self._embed(batches)
+        super().finish_update(sgd)
+        if not self.task.old_slots:
+            head.standardizer.observe(features)
+        features, after = self._embed(batches)
+        rule, memory = self.settings.prototype_update, self.settings.prototype_memory
+        head.prototypes.update(before, after, classes, rule=rule, memory=memory)
+        head.feature_means.absorb(features, classes, memory=_FEATURE_MEMORY)
+
+    @torch.no_grad()
+    def _start_task(self, golds: Sequence[Gold], *, resumed: bool) -> None:
+        if not (resumed or self.task.old_slots):
+            encoder = self.model.encoder
+            texts = encoder.freeze([gold.words for gold in golds], remember=True)
+            self.head.standardizer.observe(encoder.finish(texts, encoder.upper))
+
+    def _loss(self, golds: Sequence[Gold]) -> Tensor:
+        encoder = self.model.encoder
+        texts, allowed = self._views(golds)
+        layout = Layout([len(text) for text in texts], encoder.device)
+        features = encoder.finish(texts, encoder.upper)
+        shifts = self._replay(features.detach(), layout, allowed)
+        weights, shared = self._relabel(texts, layout, features, shifts, allowed)
+
+        certainty, tags = weights.max(dim=1)
+        # Weight on O belongs to all of `shared`, which is one tag unless the word is unannotated.
+        settled = (tags != OUTSIDE) | (shared.sum(dim=1) == 1)
+        tags = torch.where(tags == OUTSIDE, shared.byte().argmax(dim=1), tags)
+        classes = self.head.classes_of(tags).masked_fill(~settled | (certainty < _SURE), _NO_CLASS)
+        # Replayed words show how old classes drift, but must not define them.
+        real_classes = classes.masked_fill(shifts.any(dim=1), _NO_CLASS)
+
+        vectors = self.head.embed(features + shifts, layout)
+        distance = self._distance_loss(vectors, real_classes, weights, shared)
+        contrast, regularizer = self._pairwise_losses(vectors, classes)
+        settings = self.settings
+        main = contrast if settings.objective == "contrastive" else distance
+        alpha = settings.regularizer_weight if self.task.old_slots else 0.0
+        published = (1 - alpha) * main + alpha * regularizer  # Eq. 8
+        self._pending.append(_Pending(texts, layout, shifts, real_classes))
+        return (1 - settings.distance_weight) * published + settings.distance_weight * distance
+
+    def _views(self, golds: Sequence[Gold]) -> tuple[list[FrozenText], Tensor]:
+        """The texts, or two augmented views of each, and their words' allowed tags."""
+        # As published, whatever is not annotated is O.
+        allowed = self._allowed(golds, self.task.labels if self.settings.relabel else self.labels)
+        encoder = self.model.encoder
+        if not self.settings.augment:
+            return encoder.freeze([gold.words for gold in golds], remember=True), allowed
+        words, rows = [], []
+        for gold, own in zip(golds, allowed.split([len(g.words) for g in golds]), strict=True):
+            movable = ~in_gold_entity(own).cpu()
+            for order in (random_deletion(movable), random_swap(movable)):
+                words.append([gold.words[index] for index in order.tolist()])
+                rows.append(own[order])
+        return encoder.freeze(words), torch.cat(rows)
+
+    def _replay(self, features: Tensor, layout: Layout, allowed: Tensor) -> Tensor:
+        means = self.head.feature_means
+        annotated = self.table.slots(self.task.labels)
+        tags = [begin_tag(slot) for slot in self.task.old_slots or () if slot not in annotated]
+        if not (tags and self.settings.relabel and self.settings.replay_share):
+            return torch.zeros_like(features)
+        return replay_shifts(
+            features,
+            layout,
+            movable=~in_gold_entity(allowed),
+            means=means,
+            begin_tags=torch.tensor(tags, device=features.device),
+            share=self.settings.replay_share,
+        )
+
+    @torch.no_grad()
+    def _relabel(
+        self,
+        texts: Sequence[FrozenText],
+        layout: Layout,
+        features: Tensor,
+        shifts: Tensor,
+        allowed: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """Soft targets: the gold, and the teacher's opinion where the gold is silent."""
+        tag_count = allowed.shape[1]
+        teacher = self.teacher
+        if teacher is None or not self.settings.relabel:
+            all_outside = widen(features.new_ones(len(features), 1), tag_count)
+            return relabel(all_outside, allowed, torch.ones_like(allowed[0]))
+        if teacher.upper is not None:
+            features = self.model.encoder.finish(texts, teacher.upper)
+        opinion = teacher.head(features + shifts, layout).emissions.softmax(dim=1)
+        return relabel(widen(opinion, tag_count), allowed, teacher.new_tags(tag_count))
+
+    def _distance_loss(
+        self, vectors: Tensor, classes: Tensor, weights: Tensor, shared: Tensor
+    ) -> Tensor:
+        """Cross-entropy on the distances that prediction goes by."""
+        prototypes = self.head.prototypes
+        # A class gets its prototype after the step; until then the batch's mean stands in.
+        means, counts = class_means(vectors.detach(), classes, len(prototypes.counts))
+        centres = torch.where(prototypes.known[:, None], prototypes.vectors, means)
+        scores = self.head.score(vectors, centres, prototypes.known | (counts > 0))
+        log_probabilities = (scores - self._margins()).log_softmax(dim=1)
+        return relabelled_cross_entropy(log_probabilities, weights, shared).mean()
+
+    def _pairwise_losses(self, vectors: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """The contrastive loss and the regularizer, on a sample of words that bounds memory."""
+        words = (classes != _NO_CLASS).nonzero().flatten()
+        words = words[balanced_sample(classes[words], self.settings.contrastive_words)]
+        projection, prototypes = self.head.projection, self.head.prototypes
+        embeddings, classes = projection(vectors[words]), classes[words]
+        known = prototypes.known.nonzero().flatten()
+        among_words = projection.distances(embeddings, embeddings)
+        to_words = projection.distances(projection(prototypes.vectors[known]), embeddings)
+        temperature = self.settings.temperature
+        return (
+            contrastive_loss(among_words, classes, temperature=temperature),
+            prototype_regularizer(to_words, known, classes, temperature=temperature),
+        )
+
+    @torch.no_grad()
+    def _embed(self, batches: Sequence[_Pending]) -> tuple[Tensor, Tensor]:
+        """Features and vectors without dropout, which moves a vector further than a step does."""
+        encoder = self.model.encoder
+        features = [encoder.finish(batch.texts, encoder.upper) for batch in batches]
+        vectors = [
+            self.head.embed(own + batch.shifts, batch.layout)
+            for own, batch in zip(features, batches, strict=True)
+        ]
+        return torch.cat(features), torch.cat(vectors)

@@ -1,0 +1,144 @@
+"""`fscil_crf_ner`: a CRF that distils its former self (Wang et al., ACL 2022)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from spacy_crup.encoding.cache import FrozenText
+from spacy_crup.errors import CrupError
+from spacy_crup.nn.crf import LinearChain
+from spacy_crup.nn.crf_head import CrfHead
+from spacy_crup.nn.distillation import (
+    collapsed_divergence,
+    relabel,
+    relabelled_cross_entropy,
+    sequence_distillation,
+)
+from spacy_crup.nn.ragged import Layout
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.synthetic import InversionSettings, Synthetic, synthesize
+from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.task import Task, Teacher, widen
+
+# However many labels there are, replay costs no more than this many labels' worth of texts.
+_MOST_REPLAYED_LABELS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class FscilSettings(InversionSettings):
+    protect_old_labels: bool
+    real_loss: Literal["sequence", "marginal", "likelihood"]
+    path_count: int
+    replay_weight: float
+    replay_batch: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("path_count", "replay_batch", lowest=1)
+        self._require("replay_weight", lowest=0)
+
+
+class FscilRecognizer(Learner[CrfHead, FscilSettings]):
+    """`update` accumulates Eq. 5: distillation on the real data, and on replayed data."""
+
+    head_class = CrfHead
+
+    def set_task(self, task: Task) -> None:
+        super().set_task(task)
+        self.synthetic: list[Synthetic] = []
+
+    def _start_task(self, golds: Sequence[Gold], *, resumed: bool) -> None:
+        encoder, settings = self.model.encoder, self.settings
+        if settings.protect_old_labels and encoder.upper is not None:
+            raise CrupError(
+                "protect_old_labels = true needs a frozen encoder, but trained_depth is above 0. "
+                "Set one of them to false or 0."
+            )
+        texts = encoder.freeze([gold.words for gold in golds], remember=True)
+        if not resumed:
+            self._open_block()
+            self._observe(texts)
+        if self.teacher is not None and settings.replay_weight:
+            slots = [slot for slot in self.task.old_slots or () if self.head.taught[slot]]
+            self.synthetic = synthesize(encoder, self.teacher, texts, slots, settings)
+
+    def _loss(self, golds: Sequence[Gold]) -> Tensor:
+        if self.head.blocks[-1].labels != self.table.slots(self.task.labels):
+            self._open_block()
+        encoder = self.model.encoder
+        annotated = [gold for gold in golds if not gold.is_raw]
+        loss = torch.zeros((), device=encoder.device)
+        if annotated:
+            loss = loss + self._real_loss(annotated)
+        if self.teacher is None:
+            return loss
+        if raw := [gold.words for gold in golds if gold.is_raw]:
+            texts = encoder.freeze(raw, remember=True)
+            with torch.no_grad():
+                opinion = self.teacher(encoder, texts, self._layout(texts)).marginals
+            loss = loss + self._replay_loss(texts, opinion, self.teacher)
+        if self.synthetic:
+            labels = min(len(self.synthetic) // self.settings.replay_samples, _MOST_REPLAYED_LABELS)
+            drawn = torch.randperm(len(self.synthetic))[: labels * self.settings.replay_batch]
+            batch = [self.synthetic[index] for index in drawn.tolist()]
+            opinion = torch.cat([sample.marginals for sample in batch])
+            replay = self._replay_loss([sample.text for sample in batch], opinion, self.teacher)
+            loss = loss + self.settings.replay_weight * replay
+        return loss
+
+    def _real_loss(self, golds: Sequence[Gold]) -> Tensor:
+        encoder, settings = self.model.encoder, self.settings
+        texts = encoder.freeze([gold.words for gold in golds], remember=True)
+        self._observe(texts)
+        allowed = self._allowed(golds, self.task.labels)
+        chain = self._student(texts)
+        student = LinearChain(chain.emissions - self._margins(), chain.transitions, chain.layout)
+        if self.teacher is None or settings.real_loss == "likelihood":
+            return -student.log_likelihood(allowed).mean()
+
+        teacher = self.teacher(encoder, texts, student.layout)
+        if settings.real_loss == "marginal":
+            tag_count = allowed.shape[1]
+            targets = relabel(
+                widen(teacher.marginals, tag_count), allowed, self.teacher.new_tags(tag_count)
+            )
+            log_marginals = student.marginals.clamp(min=1e-30).log()
+            return relabelled_cross_entropy(log_marginals, *targets).sum() / len(golds)
+
+        losses = sequence_distillation(student, teacher, allowed, count=settings.path_count)
+        # A corrected path gives every word one tag, which would teach unannotated words as O.
+        partial = torch.tensor([bool(gold.missing or gold.silent_on) for gold in golds])
+        if partial.any():
+            losses = torch.where(
+                partial.to(losses.device), -student.log_likelihood(allowed), losses
+            )
+        return losses.mean()
+
+    def _replay_loss(
+        self, texts: Sequence[FrozenText], opinion: Tensor, teacher: Teacher
+    ) -> Tensor:
+        marginals = self._student(texts).marginals
+        tag_count = marginals.shape[1]
+        new_tags = teacher.new_tags(tag_count)
+        return collapsed_divergence(marginals, widen(opinion, tag_count), new_tags).mean()
+
+    def _student(self, texts: Sequence[FrozenText]) -> LinearChain:
+        encoder = self.model.encoder
+        return self.head(encoder.finish(texts, encoder.upper), self._layout(texts))
+
+    def _layout(self, texts: Sequence[FrozenText]) -> Layout:
+        return Layout([len(text) for text in texts], self.model.encoder.device)
+
+    def _open_block(self) -> None:
+        slots = self.table.slots(self.task.labels)
+        self.head.open_block(slots, protect=self.settings.protect_old_labels)
+
+    @torch.no_grad()
+    def _observe(self, texts: Sequence[FrozenText]) -> None:
+        """Only the first block may move the statistics that every block reads."""
+        head, encoder = self.head, self.model.encoder
+        if head.hidden_width and len(head.blocks) == 1 and head.standardizer.wants_more:
+            head.standardizer.observe(encoder.finish(texts, encoder.upper))

@@ -1,0 +1,159 @@
+"""The Thinc models: spacy-transformers owns the encoder's weights, a PyTorch wrapper the head's."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn, cast
+from weakref import WeakKeyDictionary
+
+import safetensors.torch
+import srsly
+import torch
+from spacy.tokens import Doc
+from spacy_transformers.architectures import create_TransformerModel_v3
+from spacy_transformers.span_getters import get_doc_spans
+from thinc.api import Model, Optimizer, PyTorchWrapper_v3, get_torch_default_device
+from thinc.util import torch2xp, xp2torch
+
+from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.encoding.pretrained import fetching
+from spacy_crup.encoding.settings import EncoderSettings
+from spacy_crup.errors import CrupError
+from spacy_crup.nn.head import Head
+from spacy_crup.pipeline.decoding import Found, find_entities
+
+# Loading replaces the Hugging Face module, so an `Encoder` is found through the current one. That
+# also keeps its caches, which have seen the training text, out of copies and pickles.
+_ENCODERS: WeakKeyDictionary[torch.nn.Module, Encoder] = WeakKeyDictionary()
+
+
+class EncoderModel(Model):
+    """Holds a `TransformerModel`, which loads and saves what our own `Encoder` runs."""
+
+    def __init__(self, name: str, settings: EncoderSettings) -> None:
+        transformer = create_TransformerModel_v3(name, get_doc_spans, {}, {"dtype": "float32"})
+        super().__init__("crup_encoder", _not_callable, layers=[transformer])
+        self.settings = settings
+
+    @property
+    def encoder(self) -> Encoder:
+        owner = cast(Any, self.layers[0])
+        if owner.transformer not in _ENCODERS:
+            _ENCODERS[owner.transformer] = Encoder(
+                owner.transformer, owner.tokenizer, self.settings
+            )
+        return _ENCODERS[owner.transformer]
+
+    def download(self) -> None:
+        # Weights that a checkpoint lacks, such as an unused pooler, come out the same every time.
+        with fetching(self.layers[0].attrs["name"]), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            self.layers[0].initialize()
+
+
+class TaggerModel(Model):
+    """`predict` maps docs to their entities. Training goes through the component's torch loss."""
+
+    def __init__(self, encoder: Model, head: Head) -> None:
+        if not isinstance(encoder, EncoderModel):
+            raise CrupError(
+                f"The model's encoder is a '{encoder.name}', but must be a spacy_crup.Encoder.v1. "
+                f"The component runs its encoder itself, so it cannot share or listen to another."
+            )
+        wrapper = PyTorchWrapper_v3(
+            head.eval(), serialize_model=_head_to_bytes, deserialize_model=_head_from_bytes
+        )
+        super().__init__("crup_tagger", _forward, init=_initialize, layers=[encoder, wrapper])
+        self.head = head
+
+    @property
+    def is_initialized(self) -> bool:
+        return self.head.feature_width > 0
+
+    @property
+    def encoder(self) -> Encoder:
+        if not self.is_initialized:
+            raise CrupError("The component has no encoder yet. Call nlp.initialize() first.")
+        return cast(EncoderModel, self.layers[0]).encoder
+
+    def step(self, optimizer: Optimizer, *, encoder_rate: float) -> None:
+        """Apply and clear the gradients. Thinc's own step has one rate, and only zeroes them."""
+        weights = [entry for entry in self._weights(encoder_rate) if entry[1].grad is not None]
+        gradients = [weight.grad for _, weight, _ in weights if weight.grad is not None]
+        if not torch.nn.utils.get_total_norm(gradients).isfinite():
+            self.clear_gradients()
+            raise CrupError(non_finite("gradient"))
+        for (name, weight, rate), gradient in zip(weights, gradients, strict=True):
+            arrays = cast(Any, (torch2xp(weight.data), torch2xp(gradient.contiguous())))
+            updated, _ = optimizer((self.id, name), *arrays, lr_scale=rate)
+            weight.data.copy_(xp2torch(updated, device=weight.device))
+            weight.grad = None
+
+    def clear_gradients(self) -> None:
+        for _, weight, _ in self._weights(1.0):
+            weight.grad = None
+
+    def trained_state(self) -> dict[str, torch.Tensor]:
+        """Every tensor that training can change, itself and not a copy."""
+        state = self.head.state_dict(prefix="head.")
+        weights = self._weights(1.0)
+        return state | {name: weight.data for name, weight, _ in weights if weight.requires_grad}
+
+    @contextmanager
+    def restoring(self) -> Iterator[None]:
+        """Undo whatever the block trains or adds."""
+        head = _head_to_bytes(self.head)
+        upper = self.encoder.upper
+        trained = [weight for weight in upper.parameters() if weight.requires_grad] if upper else []
+        saved = [weight.detach().clone() for weight in trained]
+        try:
+            yield
+        finally:
+            self.clear_gradients()
+            _head_from_bytes(self.head, head, self.encoder.device)
+            for weight, value in zip(trained, saved, strict=True):
+                weight.data.copy_(value)
+
+    def _weights(self, encoder_rate: float) -> Iterator[tuple[str, torch.nn.Parameter, float]]:
+        yield from ((name, weight, 1.0) for name, weight in self.head.named_parameters("head"))
+        if (upper := self.encoder.upper) is not None:
+            yield from ((name, weight, encoder_rate) for name, weight in upper.named_parameters())
+
+
+def non_finite(what: str) -> str:
+    return (
+        f"Training stopped because the {what} is not finite. The weights are as they were before "
+        f"this step. Lower the learning rate or encoder_rate."
+    )
+
+
+def _initialize(model: TaggerModel, X: Any = None, Y: Any = None) -> None:
+    if not model.is_initialized:
+        encoder = cast(EncoderModel, model.layers[0])
+        encoder.download()
+        model.head.build(encoder.encoder.width)
+        model.head.to(get_torch_default_device()).eval()
+
+
+def _forward(
+    model: TaggerModel, docs: Sequence[Doc], is_train: bool
+) -> tuple[list[list[Found]], Callable[..., NoReturn]]:
+    return find_entities(model.encoder, model.encoder.upper, model.head, docs), _not_callable
+
+
+def _not_callable(*arguments: Any, **options: Any) -> NoReturn:
+    raise CrupError("This model is run and trained only by crup_ner or fscil_crf_ner.")
+
+
+def _head_to_bytes(head: Head) -> bytes:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in head.state_dict().items()}
+    return srsly.msgpack_dumps(
+        {"shape": json.dumps(head.describe()), "weights": safetensors.torch.save(weights)}
+    )
+
+
+def _head_from_bytes(head: Head, data: bytes, device: torch.device) -> Head:
+    saved = cast(dict[str, Any], srsly.msgpack_loads(data))
+    head.cpu().rebuild(json.loads(saved["shape"]))
+    head.load_state_dict(safetensors.torch.load(saved["weights"]))
+    return head.to(device).eval()

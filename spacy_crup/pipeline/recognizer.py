@@ -1,0 +1,140 @@
+"""What both components are to a pipeline that only predicts: labels, entities, saved state."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+import srsly
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span
+from thinc.api import Model
+
+from spacy_crup.errors import CrupError
+from spacy_crup.nn.head import Head
+from spacy_crup.pipeline import storage
+from spacy_crup.pipeline.decoding import Found
+from spacy_crup.pipeline.entities import add_entities, ruled_spans
+from spacy_crup.pipeline.labels import LabelTable
+from spacy_crup.pipeline.model import TaggerModel
+from spacy_crup.pipeline.settings import Settings
+from spacy_crup.pipeline.task import Task, Teacher
+
+HeadT = TypeVar("HeadT", bound=Head)
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
+    head_class: ClassVar[type[Head]]
+    model: TaggerModel
+
+    def __init__(self, nlp: Language, name: str, model: Model, settings: SettingsT) -> None:
+        if not (isinstance(model, TaggerModel) and isinstance(model.head, self.head_class)):
+            raise CrupError(
+                f"The model of '{name}' has the wrong architecture: crup_ner takes "
+                f"spacy_crup.PrototypeTagger.v1, and fscil_crf_ner takes spacy_crup.CrfTagger.v1."
+            )
+        super().__init__(nlp.vocab, model, name)
+        self.nlp = nlp
+        self.settings = settings
+        self.table = LabelTable(thresholds=dict(settings.thresholds))
+        self.set_task(Task())
+
+    @property
+    def head(self) -> HeadT:
+        return cast(HeadT, self.model.head)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.table.labels
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The least confidence at which each label is shown. Changes to it are saved."""
+        return self.table.thresholds
+
+    def set_task(self, task: Task) -> None:
+        """Make `task` the current one, and drop all that belonged to the last."""
+        self.task = task
+        self.teacher: Teacher | None = None
+        self.prepared = False
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Found]]:
+        return self.model.predict(list(docs))
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Sequence[Found]]) -> None:
+        for doc, found in zip(docs, scores, strict=True):
+            ruled = cache(partial(ruled_spans, self.nlp, doc))
+            may_replace = partial(self._may_replace, ruled=ruled)
+            add_entities(doc, self.shown_spans(doc, found), may_replace=may_replace)
+
+    def shown_spans(self, doc: Doc, found: Sequence[Found]) -> list[tuple[Span, float]]:
+        """The entities whose label is not removed and whose confidence reaches its threshold."""
+        shown = self.table.shown if found else []
+        return [
+            (Span(doc, start, end, label), score)
+            for start, end, slot, score in found
+            if (label := shown[slot]) and score >= self.thresholds.get(label, 0.0)
+        ]
+
+    def _may_replace(self, entity: Span, score: float, *, ruled: Any) -> bool:
+        return (
+            entity.label_ in self.settings.overwrite_labels
+            and score >= self.settings.overwrite_threshold
+            and (entity.start, entity.end, entity.label_) not in ruled()
+        )
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self._to_parts())
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        source = f"the component '{self.name}'"
+        try:
+            parts = dict(cast(dict[str, bytes], srsly.msgpack_loads(bytes_data)))
+        except (TypeError, ValueError):
+            raise storage.damaged(source, "its bytes are cut short or not ours") from None
+        return self._from_parts(parts, source)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(parents=True, exist_ok=True)
+        for name, data in self._to_parts().items():
+            Path(path, name).write_bytes(data)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        files = (Path(path, name) for name in storage.PARTS)
+        return self._from_parts({f.name: f.read_bytes() for f in files if f.is_file()}, str(path))
+
+    def _to_parts(self) -> dict[str, bytes]:
+        state = {
+            "labels": asdict(self.table),
+            "task": asdict(self.task),
+            "configured_thresholds": self.settings.thresholds,
+        }
+        return storage.write_parts(state, self.model)
+
+    def _from_parts(self, parts: dict[str, bytes], source: str) -> Self:
+        state = storage.read_state(parts, source)
+        storage.read_weights(parts, self.model, source)
+        try:
+            table, task = LabelTable(**state["labels"]), Task(**state["task"])
+        except (KeyError, TypeError):
+            raise storage.damaged(source, "its cfg lacks the labels or the task") from None
+        if self.model.is_initialized:
+            if self.model.encoder.width != self.head.feature_width:
+                raise storage.mismatched(source)
+            if len(table.names) != self.head.label_count:
+                raise storage.damaged(source, "its cfg and its model have different labels")
+        # Thresholds given to `spacy.load` as an override beat the saved ones.
+        if self.settings.thresholds != state.get("configured_thresholds"):
+            table.thresholds |= self.settings.thresholds
+        self.table = table
+        self.set_task(task)
+        for label in self.labels:
+            self.vocab.strings.add(label, allow_transient=False)
+        return self

@@ -1,0 +1,55 @@
+"""Scores for `spacy train` and `nlp.evaluate` under which forgetting cannot win."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.scoring import score_agreement, score_entities
+
+
+def score_examples(
+    examples: Sequence[Example],
+    *,
+    gold_labels: Collection[str],
+    old_labels: Collection[str],
+    old_entities: Sequence[Sequence[Entity]],
+) -> dict[str, Any]:
+    """F1 on `gold_labels`, agreement with the old model on `old_labels`, and their product."""
+    references = [example.reference for example in examples]
+    predicted = [on_reference(entities_of(eg.predicted), eg) for eg in examples]
+    scores = score_entities(references, predicted, gold_labels)
+    agreement = 1.0
+    if old_labels:
+        before = [on_reference(old, eg) for old, eg in zip(old_entities, examples, strict=True)]
+        gold = [entities_of(doc) for doc in references]
+        kept = score_agreement(before, predicted, old_labels, away_from=gold).micro
+        agreement = kept.f1 if kept.support or kept.predicted else 1.0
+    return {
+        "ents_retained_f": scores.micro.f1 * agreement,
+        "ents_agreement": agreement,
+        "ents_p": scores.micro.precision,
+        "ents_r": scores.micro.recall,
+        "ents_f": scores.micro.f1,
+        "ents_per_type": {
+            label: {"p": counts.precision, "r": counts.recall, "f": counts.f1}
+            for label, counts in scores.per_label.items()
+        },
+    }
+
+
+def on_reference(entities: Sequence[Entity], example: Example) -> Sequence[Entity]:
+    """Move offsets from the predicted text to the reference's, which may differ in whitespace."""
+    if not entities or example.predicted.text == example.reference.text:
+        return entities
+    moved = dict(zip(_visible(example.predicted), _visible(example.reference), strict=False))
+    return [
+        Entity(moved.get(start, start), moved.get(end - 1, end - 1) + 1, label)
+        for start, end, label in entities
+    ]
+
+
+def _visible(doc: Doc) -> list[int]:
+    return [index for index, character in enumerate(doc.text) if not character.isspace()]

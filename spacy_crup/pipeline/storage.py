@@ -1,0 +1,66 @@
+"""The saved format of a component: a JSON `cfg`, and a `model` that the `cfg` vouches for.
+
+`model` is Thinc's msgpack around safetensors weights. A change to either needs a new
+`FORMAT_VERSION`, and a migration in `read_state` for the ones before it.
+"""
+
+import json
+import zlib
+from typing import Any, cast
+
+import srsly
+from thinc.api import Model
+
+from spacy_crup.errors import CrupError
+
+FORMAT_VERSION = 1
+PARTS = ("cfg", "model")
+
+_ZIP_SIGNATURE = b"PK"
+
+
+def write_parts(state: dict[str, Any], model: Model) -> dict[str, bytes]:
+    weights = model.to_bytes()
+    header = {"format_version": FORMAT_VERSION, "model_checksum": zlib.crc32(weights)}
+    return {"cfg": json.dumps(header | state, indent=2).encode(), "model": weights}
+
+
+def read_state(parts: dict[str, bytes], source: str) -> dict[str, Any]:
+    """The saved state, once both parts are shown to be whole and to belong together."""
+    try:
+        state = json.loads(parts["cfg"])
+        version = int(state["format_version"])
+    except (KeyError, TypeError, ValueError):
+        raise damaged(source, "its cfg is missing, cut short or not ours") from None
+    if version > FORMAT_VERSION:
+        raise CrupError(
+            f"{source} was saved in format {version}, and this spacy-crup reads up to "
+            f"{FORMAT_VERSION}. Upgrade spacy-crup."
+        )
+    if zlib.crc32(parts.get("model", b"")) != state.get("model_checksum"):
+        raise damaged(source, "its model is missing, cut short or from another pipeline")
+    return state
+
+
+def read_weights(parts: dict[str, bytes], model: Model, source: str) -> None:
+    # spacy-transformers would hand a torch archive to `torch.load`. We never write one.
+    for shims in cast(dict[str, Any], srsly.msgpack_loads(parts["model"]))["shims"]:
+        for shim in shims:
+            weights = cast(dict[str, Any], srsly.msgpack_loads(shim))["state"]
+            if weights and weights.startswith(_ZIP_SIGNATURE):
+                raise damaged(source, "its weights are a pickle, which is never opened")
+    try:
+        model.from_bytes(parts["model"])
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise mismatched(source) from error
+
+
+def damaged(source: str, cause: str) -> CrupError:
+    return CrupError(f"Cannot load {source}: {cause}. Restore it from an intact copy.")
+
+
+def mismatched(source: str) -> CrupError:
+    return CrupError(
+        f"Cannot load {source}: its weights do not fit the model in the pipeline's config.cfg. "
+        f"Restore the config that it was saved with."
+    )

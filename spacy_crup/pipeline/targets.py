@@ -1,0 +1,110 @@
+"""Gold annotation as the set of tags that each word may have. Unannotated is not O."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy
+import torch
+from spacy.tokens import Doc
+from spacy.training import Example
+from torch import Tensor
+
+from spacy_crup.annotations import REJECTED_KEY
+from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag, tag_count
+from spacy_crup.pipeline.decoding import visible_words
+from spacy_crup.pipeline.labels import LabelTable
+
+_MISSING = 0
+
+
+@dataclass(frozen=True)
+class Gold:
+    """An example's annotation, on the visible words of its predicted doc."""
+
+    words: list[str]
+    #: Start, end and label.
+    entities: list[tuple[int, int, str]]
+    #: The words about which nothing is known.
+    missing: list[int]
+    #: The first word and label of spans that are known to be wrong.
+    rejected: list[tuple[int, str]]
+    #: Labels of the task that this text is not annotated for.
+    silent_on: frozenset[str] = frozenset()
+
+    @classmethod
+    def raw(cls, doc: Doc) -> "Gold":
+        words, _ = visible_words(doc)
+        return cls(words, entities=[], missing=list(range(len(words))), rejected=[])
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(label for _, _, label in self.entities))
+
+    @property
+    def is_raw(self) -> bool:
+        return len(self.missing) == len(self.words) and not self.rejected
+
+    def part(self, start: int, end: int) -> "Gold":
+        """The words from `start` to `end`, neither of which may lie inside an entity."""
+        return Gold(
+            self.words[start:end],
+            [(a - start, b - start, label) for a, b, label in self.entities if start <= a < end],
+            [word - start for word in self.missing if start <= word < end],
+            [(word - start, label) for word, label in self.rejected if start <= word < end],
+            self.silent_on,
+        )
+
+
+def read_gold(example: Example) -> Gold:
+    words, tokens = visible_words(example.predicted)
+    reference = example.reference
+    spans: Sequence = reference.ents
+    rejected: Sequence = list(reference.spans.get(REJECTED_KEY, ()))
+    if numpy.array_equal(example.predicted.to_array("ORTH"), reference.to_array("ORTH")):
+        unknown = reference.to_array("ENT_IOB") == _MISSING
+    else:
+        spans, tags = example.get_aligned_ents_and_ner()
+        rejected = example.get_aligned_spans_y2x(rejected, allow_overlap=True)
+        unknown = numpy.array([tag is None for tag in tags], dtype=bool)
+
+    def locate(group: Sequence) -> list[tuple[int, int, str]]:
+        bounds = numpy.searchsorted(tokens, [(span.start, span.end) for span in group]).tolist()
+        placed = zip(bounds, group, strict=True)
+        return [(start, end, span.label_) for (start, end), span in placed if start < end]
+
+    return Gold(
+        words,
+        entities=locate(spans),
+        missing=unknown[tokens].nonzero()[0].tolist(),
+        rejected=[(start, label) for start, _, label in locate(rejected)],
+    )
+
+
+def allowed_tags(golds: Sequence[Gold], table: LabelTable, annotated: Collection[str]) -> Tensor:
+    """(words, tags). A text also counts as annotated for any label that occurs in it."""
+    slots: dict[str | None, list[int]] = {}
+    for slot, label in enumerate(table.shown):
+        slots.setdefault(label, []).append(slot)
+    begins = {label: [begin_tag(slot) for slot in own] for label, own in slots.items()}
+    insides = {label: [inside_tag(slot) for slot in own] for label, own in slots.items()}
+
+    rows = []
+    for gold in golds:
+        allowed = numpy.ones((len(gold.words), tag_count(len(table.names))), dtype=bool)
+        ruled_out = (set(annotated) - gold.silent_on).union(gold.labels)
+        allowed[:, [tag for label in ruled_out for tag in (*begins[label], *insides[label])]] = (
+            False
+        )
+        allowed[gold.missing] = True
+        for start, label in gold.rejected:
+            allowed[start, begins.get(label, [])] = False
+        for start, end, label in gold.entities:
+            allowed[start:end] = False
+            allowed[start, begins[label]] = True
+            allowed[start + 1 : end, insides[label]] = True
+        rows.append(allowed)
+    return torch.from_numpy(numpy.concatenate(rows))
+
+
+def in_gold_entity(allowed: Tensor) -> Tensor:
+    return ~allowed[:, OUTSIDE]

@@ -1,0 +1,60 @@
+"""The state of a long training run on disk, so that it can resume to the very same result."""
+
+import time
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, cast
+
+import safetensors.torch
+import torch
+from thinc.api import Optimizer
+from thinc.util import torch2xp, xp2torch
+
+from spacy_crup.pipeline.model import TaggerModel
+from spacy_crup.workflow.output import staged
+
+_INTERVAL_SECONDS = 30.0
+
+
+class Checkpoint:
+    """A file named after all that decides the run, so that no other run's is ever taken up."""
+
+    def __init__(self, folder: Path, model: TaggerModel, optimizer: Optimizer, run: object) -> None:
+        self._model, self._optimizer = model, optimizer
+        digest = blake2b(repr(run).encode("utf-8", "replace"), key=model.encoder.fingerprint)
+        for tensor in model.trained_state().values():
+            digest.update(tensor.cpu().numpy().tobytes())
+        self._path = folder / f"{digest.hexdigest()[:24]}.safetensors"
+        self._saved_at = time.monotonic()
+
+    def restore(self) -> int:
+        """Take up the saved state, if there is any, and return how many steps it holds."""
+        if not self._path.exists():
+            return 0
+        saved = safetensors.torch.load(self._path.read_bytes())
+        optimizer, device = self._optimizer, self._model.encoder.device
+        for name, tensor in self._model.trained_state().items():
+            tensor.copy_(saved[f"state/{name}"])
+            if f"updates/{name}" in saved:
+                key = (self._model.id, name)
+                optimizer.nr_update[key] = int(saved[f"updates/{name}"])
+                optimizer.mom1[key] = cast(Any, torch2xp(saved[f"first/{name}"].to(device).clone()))
+                optimizer.mom2[key] = cast(
+                    Any, torch2xp(saved[f"second/{name}"].to(device).clone())
+                )
+        torch.set_rng_state(saved["random"].clone())
+        return int(saved["steps"])
+
+    def save_if_due(self, steps: int) -> None:
+        if time.monotonic() - self._saved_at < _INTERVAL_SECONDS:
+            return
+        tensors = {f"state/{name}": tensor for name, tensor in self._model.trained_state().items()}
+        for key, updates in self._optimizer.nr_update.items():
+            tensors[f"updates/{key[1]}"] = torch.tensor(updates)
+            tensors[f"first/{key[1]}"] = xp2torch(self._optimizer.mom1[key])
+            tensors[f"second/{key[1]}"] = xp2torch(self._optimizer.mom2[key])
+        tensors |= {"steps": torch.tensor(steps), "random": torch.get_rng_state()}
+        with staged(self._path) as scratch:
+            plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+            scratch.write_bytes(safetensors.torch.save(plain))
+        self._saved_at = time.monotonic()

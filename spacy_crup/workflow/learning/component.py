@@ -1,0 +1,100 @@
+"""Find, or add, the component that will learn."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import torch
+from confection import Config, ConfigValidationError
+from spacy.language import Language
+
+from spacy_crup.errors import CrupError
+from spacy_crup.pipeline.callbacks import learners
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.workflow.learning.config import FACTORIES, LearnConfig
+
+DEFAULT_FACTORY = "fscil_crf_ner"
+
+_STATISTICAL_FACTORIES = ("ner", "beam_ner")
+# The rest of a model's settings decide the shape of weights that have been trained.
+_CHANGEABLE_IN_ENCODER = ("trained_depth", "train_embeddings", "cache_megabytes", "mixed_precision")
+
+
+def find_component(nlp: Language, wanted: str | None) -> Learner | None:
+    """The last of our components whose name, or else whose factory, is `wanted`."""
+    ours = learners(nlp)
+    named = [one for one in ours if wanted in (None, one.name)]
+    made = [one for one in ours if nlp.get_pipe_meta(one.name).factory == wanted]
+    return next(reversed(named or made), None)
+
+
+def choose_component(
+    nlp: Language, *, wanted: str | None, encoder: str | None, config: LearnConfig, seed: int
+) -> Learner:
+    component = find_component(nlp, wanted or config.factory)
+    factory = wanted or config.factory or DEFAULT_FACTORY
+    if component is not None:
+        factory = nlp.get_pipe_meta(component.name).factory
+    if factory not in FACTORIES:
+        raise CrupError(f"There is no component '{factory}'. Choose {' or '.join(FACTORIES)}.")
+    if config.factory not in (None, factory):
+        raise CrupError(f"The config is for {config.factory}, but the component is {factory}.")
+
+    with torch.random.fork_rng(), _valid_settings():
+        torch.manual_seed(seed)
+        if component is None:
+            return _add(nlp, factory, encoder, config.settings)
+        return _reconfigure(nlp, component, encoder, config.settings)
+
+
+def _add(nlp: Language, factory: str, encoder: str | None, settings: dict[str, Any]) -> Learner:
+    metas = {name: nlp.get_pipe_meta(name) for name in nlp.component_names}
+    statistical = [name for name, meta in metas.items() if meta.factory in _STATISTICAL_FACTORIES]
+    guessed = {label for name in statistical for label in cast(Any, nlp.get_pipe(name)).labels}
+    config = Config({"overwrite_labels": sorted(guessed)}).merge(settings)
+    if encoder is not None:
+        config = config.merge({"model": {"encoder": {"name": encoder}}})
+    # Coming after the other recognizers, ours cannot change what they decide elsewhere.
+    recognizers = [name for name, meta in metas.items() if "doc.ents" in meta.assigns]
+    after = recognizers[-1] if recognizers else None
+    component = cast(Learner, nlp.add_pipe(factory, after=after, config=dict(config)))
+    try:
+        component.load_encoder()
+    except BaseException:
+        nlp.remove_pipe(component.name)
+        raise
+    return component
+
+
+def _reconfigure(
+    nlp: Language, component: Learner, encoder: str | None, settings: dict[str, Any]
+) -> Learner:
+    name = component.name
+    current = Config(nlp.get_pipe_config(name)).copy()
+    factory = current.pop("factory")
+    if encoder not in (None, own_encoder := current["model"]["encoder"]["name"]):
+        raise CrupError(
+            f"'{name}' was built on {own_encoder} and cannot move to {encoder}. "
+            f"Leave the encoder out, or start again from blank:{nlp.lang}."
+        )
+    if name in nlp.disabled:
+        raise CrupError(f"The component '{name}' is disabled. Enable it before it learns.")
+    offered = settings.get("model", {}).get("encoder", {})
+    changes = {key: offered[key] for key in _CHANGEABLE_IN_ENCODER if key in offered}
+    config = current.merge(settings | {"model": {"encoder": changes}})
+    if config != current:
+        # Bad settings must show before the trained component is taken out.
+        nlp.create_pipe(factory, name, config=dict(config))
+        saved = component.to_bytes()
+        component = cast(Learner, nlp.replace_pipe(name, factory, config=dict(config)))
+        component.from_bytes(saved)
+    component.load_encoder()
+    return component
+
+
+@contextmanager
+def _valid_settings() -> Iterator[None]:
+    try:
+        yield
+    except ConfigValidationError as error:
+        raise CrupError(f"The config has bad settings.\n{str(error).strip()}") from error

@@ -1,0 +1,82 @@
+"""How long and how fast to train, worked out from the data."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from spacy_crup.pipeline.targets import Gold
+
+_FEWEST_STEPS = 80
+_STEPS_PER_ROOT_WORD = 2.5
+_FEWEST_EPOCHS = 4
+_SMALLEST_BATCH, _LARGEST_BATCH = 300, 1000
+_LEARN_RATE = 1e-3
+_LARGEST_MARGIN = 2.5
+_AMPLE_MENTIONS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    """The `[learn]` section of a config. What is left out is chosen from the data."""
+
+    epochs: int | None = None
+    batch_texts: int | None = None
+    learn_rate: float | None = None
+    recall_margin: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    steps: int
+    #: A batch is full at this many words, or this many texts.
+    batch_words: float
+    batch_texts: int
+    learn_rate: float
+    recall_margin: float
+
+    def rate_at(self, step: int) -> float:
+        """Level for the first half, then falling to zero."""
+        return self.learn_rate * min(1.0, 2 * (1 - step / self.steps))
+
+    def batches(self, golds: Sequence[Gold], generator: random.Random) -> Iterator[list[Gold]]:
+        """Batches without end, from one shuffled epoch after another."""
+        batch: list[Gold] = []
+        words = 0
+        while True:
+            for gold in generator.sample(golds, len(golds)):
+                batch.append(gold)
+                words += len(gold.words)
+                if words >= self.batch_words or len(batch) >= min(self.batch_texts, len(golds)):
+                    yield batch
+                    batch, words = [], 0
+
+
+def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Schedule:
+    """Steps grow with the root of the data: many passes over a little, a few over a lot."""
+    words = sum(len(gold.words) for gold in golds)
+    mentions = sum(len(gold.entities) for gold in golds) / label_count
+    batch_words = min(max(words / 100, _SMALLEST_BATCH), _LARGEST_BATCH)
+    steps_per_epoch = math.ceil(words / batch_words)
+    if overrides.batch_texts is not None:
+        batch_words, steps_per_epoch = math.inf, math.ceil(len(golds) / overrides.batch_texts)
+    by_size = round(_STEPS_PER_ROOT_WORD * math.sqrt(words))
+    steps = max(_FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch)
+    # A few mentions show a small part of a label, and a model fitted to them misses the rest.
+    scarcity = 1 - math.log(max(mentions, 1)) / math.log(_AMPLE_MENTIONS)
+    margin = min(max(2 * _LARGEST_MARGIN * scarcity, 0.0), _LARGEST_MARGIN)
+    return Schedule(
+        steps=steps if overrides.epochs is None else overrides.epochs * steps_per_epoch,
+        batch_words=batch_words,
+        batch_texts=overrides.batch_texts or len(golds),
+        learn_rate=overrides.learn_rate or _LEARN_RATE,
+        recall_margin=margin if overrides.recall_margin is None else overrides.recall_margin,
+    )
+
+
+def sample_words(golds: Sequence[Gold], limit: int, generator: random.Random) -> list[Gold]:
+    """Random texts, until they hold `limit` words."""
+    shuffled = generator.sample(golds, len(golds))
+    totals = accumulate(len(gold.words) for gold in shuffled)
+    return shuffled[: 1 + sum(total < limit for total in totals)]
