@@ -14,7 +14,7 @@ from spacy_crup.nn.tags import per_tag, tag_count, transition_prior
 
 # Where a new label starts. A few examples cannot teach that entities are rare, that they tend
 # to go on, and that they seldom touch; more examples are free to overrule all three.
-_NEW_LABEL_SCORE = -3.0
+_NEW_LABEL_SCORE = -4.0
 _EXTEND_SCORE = 1.0
 _TOUCH_SCORE = -3.0
 _WIDEST_BLOCK = 4

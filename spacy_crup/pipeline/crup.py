@@ -108,6 +108,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
 
         vectors = self.head.embed(features + shifts, layout)
         distance = self._distance_loss(vectors, real_classes, weights, shared)
+        distance = (distance * self._word_weights(allowed)).mean()
         contrast, regularizer = self._pairwise_losses(vectors, classes)
         settings = self.settings
         main = contrast if settings.objective == "contrastive" else distance
@@ -169,14 +170,13 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     def _distance_loss(
         self, vectors: Tensor, classes: Tensor, weights: Tensor, shared: Tensor
     ) -> Tensor:
-        """Cross-entropy on the distances that prediction goes by."""
+        """Cross-entropy on the distances that prediction goes by: (words,)."""
         prototypes = self.head.prototypes
         # A class gets its prototype after the step; until then the batch's mean stands in.
         means, counts = class_means(vectors.detach(), classes, len(prototypes.counts))
         centres = torch.where(prototypes.known[:, None], prototypes.vectors, means)
         scores = self.head.score(vectors, centres, prototypes.known | (counts > 0))
-        log_probabilities = (scores - self._margins()).log_softmax(dim=1)
-        return relabelled_cross_entropy(log_probabilities, weights, shared).mean()
+        return relabelled_cross_entropy(scores.log_softmax(dim=1), weights, shared)
 
     def _pairwise_losses(self, vectors: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
         """The contrastive loss and the regularizer, on a sample of words that bounds memory."""

@@ -90,32 +90,40 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
         return loss
 
     def _real_loss(self, golds: Sequence[Gold]) -> Tensor:
-        encoder, settings = self.model.encoder, self.settings
-        texts = encoder.freeze([gold.words for gold in golds], remember=True)
+        texts = self.model.encoder.freeze([gold.words for gold in golds], remember=True)
         self._observe(texts)
         allowed = self._allowed(golds, self.task.labels)
-        chain = self._student(texts)
-        student = LinearChain(chain.emissions - self._margins(), chain.transitions, chain.layout)
-        if self.teacher is None or settings.real_loss == "likelihood":
-            return -student.log_likelihood(allowed).mean()
+        student = self._student(texts)
+        # A sequence loss cannot weigh words, so mentions get their extra weight word by word.
+        log_allowed = student.emissions.log_softmax(dim=1).masked_fill(~allowed, -torch.inf)
+        extra = (1 - self._word_weights(allowed)) * log_allowed.logsumexp(dim=1)
+        return (self._text_losses(golds, texts, student, allowed).sum() + extra.sum()) / len(golds)
 
-        teacher = self.teacher(encoder, texts, student.layout)
+    def _text_losses(
+        self,
+        golds: Sequence[Gold],
+        texts: Sequence[FrozenText],
+        student: LinearChain,
+        allowed: Tensor,
+    ) -> Tensor:
+        settings, layout = self.settings, student.layout
+        if self.teacher is None or settings.real_loss == "likelihood":
+            return -student.log_likelihood(allowed)
+
+        teacher = self.teacher(self.model.encoder, texts, layout)
         if settings.real_loss == "marginal":
             tag_count = allowed.shape[1]
-            targets = relabel(
-                widen(teacher.marginals, tag_count), allowed, self.teacher.new_tags(tag_count)
-            )
+            opinion = widen(teacher.marginals, tag_count)
+            targets = relabel(opinion, allowed, self.teacher.new_tags(tag_count))
             log_marginals = student.marginals.clamp(min=1e-30).log()
-            return relabelled_cross_entropy(log_marginals, *targets).sum() / len(golds)
+            return layout.sum(relabelled_cross_entropy(log_marginals, *targets))
 
         losses = sequence_distillation(student, teacher, allowed, count=settings.path_count)
         # A corrected path gives every word one tag, which would teach unannotated words as O.
         partial = torch.tensor([bool(gold.missing or gold.silent_on) for gold in golds])
-        if partial.any():
-            losses = torch.where(
-                partial.to(losses.device), -student.log_likelihood(allowed), losses
-            )
-        return losses.mean()
+        if not partial.any():
+            return losses
+        return torch.where(partial.to(losses.device), -student.log_likelihood(allowed), losses)
 
     def _replay_loss(
         self, texts: Sequence[FrozenText], opinion: Tensor, teacher: Teacher

@@ -182,11 +182,12 @@ class Learner(Recognizer[HeadT, SettingsT]):
         taught = self.head.taught_tags
         return allowed_tags(golds, self.table, annotated).to(taught.device) & taught
 
-    def _margins(self) -> Tensor:
-        """What training takes off each tag's score: (tags,)."""
-        margins = torch.full_like(self.head.taught, self.task.recall_margin, dtype=torch.float32)
-        margins[self.task.old_slots or []] = 0.0
-        return per_tag(margins, outside=0.0)
+    def _word_weights(self, allowed: Tensor) -> Tensor:
+        """What each word counts for in the loss: (words,)."""
+        is_new = torch.ones_like(self.head.taught)
+        is_new[self.task.old_slots or []] = False
+        in_new_mention = (allowed <= per_tag(is_new, outside=False)).all(dim=1)
+        return torch.where(in_new_mention, self.task.mention_weight, 1.0)
 
     def _taught_slots(self) -> list[int]:
         return self.head.taught.nonzero().flatten().tolist()

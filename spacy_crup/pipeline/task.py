@@ -24,8 +24,8 @@ class Task:
     declared: bool = False
     #: The slots that had been taught when the first batch came; None until then.
     old_slots: list[int] | None = None
-    #: How far new labels' scores are lowered in training, and so raised in prediction.
-    recall_margin: float = 0.0
+    #: How many other words a word of a new label's mention counts for in the loss.
+    mention_weight: float = 3.0
 
     @property
     def started(self) -> bool:

@@ -53,9 +53,7 @@ def _read_overrides(section: Mapping[str, Any], name: str) -> Overrides:
         if key not in known:
             raise CrupError(f"{name}: [learn] has no setting '{key}'. It has: {', '.join(known)}.")
         whole = key in ("epochs", "batch_texts")
-        if not isinstance(value, int if whole else int | float) or (
-            value <= 0 and key != "recall_margin"
-        ):
+        if not isinstance(value, int if whole else int | float) or value <= 0:
             wanted = "a positive whole number" if whole else "a positive number"
             raise CrupError(f"{name}: [learn] {key} is {value!r}, but must be {wanted}.")
     return Overrides(**section)

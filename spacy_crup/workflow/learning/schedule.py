@@ -8,12 +8,12 @@ from itertools import accumulate
 
 from spacy_crup.pipeline.targets import Gold
 
-_FEWEST_STEPS = 80
+_FEWEST_STEPS = 100
 _STEPS_PER_ROOT_WORD = 2.5
 _FEWEST_EPOCHS = 4
 _SMALLEST_BATCH, _LARGEST_BATCH = 300, 1000
 _LEARN_RATE = 1e-3
-_LARGEST_MARGIN = 2.5
+_HEAVIEST_MENTION = 10.0
 _AMPLE_MENTIONS = 1000
 
 
@@ -24,7 +24,7 @@ class Overrides:
     epochs: int | None = None
     batch_texts: int | None = None
     learn_rate: float | None = None
-    recall_margin: float | None = None
+    mention_weight: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Schedule:
     batch_words: float
     batch_texts: int
     learn_rate: float
-    recall_margin: float
+    mention_weight: float
 
     def rate_at(self, step: int) -> float:
         """Level for the first half, then falling to zero."""
@@ -64,14 +64,13 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
     by_size = round(_STEPS_PER_ROOT_WORD * math.sqrt(words))
     steps = max(_FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch)
     # A few mentions show a small part of a label, and a model fitted to them misses the rest.
-    scarcity = 1 - math.log(max(mentions, 1)) / math.log(_AMPLE_MENTIONS)
-    margin = min(max(2 * _LARGEST_MARGIN * scarcity, 0.0), _LARGEST_MARGIN)
+    weight = min(max(math.sqrt(_AMPLE_MENTIONS / max(mentions, 1)), 1.0), _HEAVIEST_MENTION)
     return Schedule(
         steps=steps if overrides.epochs is None else overrides.epochs * steps_per_epoch,
         batch_words=batch_words,
         batch_texts=overrides.batch_texts or len(golds),
         learn_rate=overrides.learn_rate or _LEARN_RATE,
-        recall_margin=margin if overrides.recall_margin is None else overrides.recall_margin,
+        mention_weight=overrides.mention_weight or weight,
     )
 
 

@@ -60,7 +60,7 @@ class Trainer:
         schedule = plan(golds, len(self.labels), self.overrides)
         self.on_progress(stage, 0, schedule.steps)
         component.begin_task(self.labels)
-        component.task.recall_margin = schedule.recall_margin
+        component.task.mention_weight = schedule.mention_weight
         component.prepare(sample_words(golds, _STARTING_WORDS, generator))
 
         optimizer = Adam(schedule.learn_rate, use_averages=False)
