@@ -2,7 +2,7 @@
 
 import typer
 
-from spacy_crup.cli import apply, check, compare, evaluate, labels, learn, suggest
+from spacy_crup.cli import apply, benchmark, check, compare, evaluate, labels, learn, suggest
 
 app = typer.Typer(
     help="Add entity types to an NER model, from few examples, without forgetting.",
@@ -26,3 +26,4 @@ app.command()(compare.compare)
 app.add_typer(labels.app, name="labels")
 app.command()(suggest.suggest)
 app.command()(apply.apply)
+app.add_typer(benchmark.app, name="benchmark")

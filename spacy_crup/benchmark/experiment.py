@@ -1,0 +1,116 @@
+"""What every protocol is given, and the record that it leaves of how it ran."""
+
+import json
+import os
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from spacy.tokens import Doc
+
+from spacy_crup.benchmark.cache import DiskCache
+from spacy_crup.benchmark.dataset import Dataset, shuffled
+from spacy_crup.benchmark.recipe import Recipe
+from spacy_crup.encoding.cache import MemoryCache, sharing
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.output import staged
+
+#: What a protocol measured, as JSON. It holds no text of the corpus.
+Result = dict[str, Any]
+
+_CACHE_MEGABYTES = 2048
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    dataset: Dataset
+    #: From the component, the encoder and the config. `changes` come on top.
+    configured: Recipe = field(default_factory=Recipe)
+    changes: Sequence[str] = ()
+    lang: str = "en"
+    split: str = "test"
+    #: The most sentences in a task, and in the scored set.
+    limit: int | None = None
+    test_limit: int | None = None
+    work: Path = Path("training")
+    cache: Path | None = None
+    log: Callable[[str], None] = lambda line: None
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.configured.changed(self.changes)
+
+    @property
+    def seed(self) -> int:
+        return self.configured.seed
+
+    def training_docs(self) -> list[Doc]:
+        """In an order that depends on the seed, and not yet capped."""
+        return shuffled(self.dataset.training(beside_dev=self.split == "dev"), self.seed)
+
+    def scored_docs(self) -> list[Doc]:
+        return self.dataset.scored(self.split)[: self.test_limit]
+
+    @contextmanager
+    def sharing_features(self) -> Iterator[None]:
+        """Within the block, frozen layers see each sentence once."""
+        with sharing(
+            MemoryCache(_CACHE_MEGABYTES) if self.cache is None else DiskCache(self.cache)
+        ):
+            yield
+
+    def record(self, protocol: str, method: str, scored: Sequence[Doc]) -> Result:
+        return {
+            "protocol": protocol,
+            "method": method,
+            "corpus": self.dataset.name,
+            "split": self.split,
+            "limit": self.limit,
+            "test_limit": self.test_limit,
+            "scored_sentences": len(scored),
+            "seed": self.seed,
+            "changes": list(self.changes),
+            **self.recipe.describe(),
+            "version": version("spacy-crup"),
+            "hardware": describe_hardware(),
+        }
+
+    def folder_for(self, kind: str, docs: Sequence[Doc], *settings: object) -> Path:
+        """A work folder named after all that decides its contents, so that none is mistaken."""
+        digest = blake2b(json.dumps(settings, sort_keys=True).encode(), digest_size=8)
+        digest.update(repr((version("spacy-crup"), self.lang, self.seed)).encode())
+        for doc in docs:
+            digest.update(doc.to_array(["ORTH", "ENT_IOB", "ENT_TYPE"]).tobytes() + b"\n")
+        return self.work / f"{kind}-{self.dataset.name}-{digest.hexdigest()}"
+
+
+def describe_hardware() -> dict[str, Any]:
+    information = Path("/proc/cpuinfo")
+    lines = information.read_text().splitlines() if information.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "cpu": next(models, platform.processor() or platform.machine()),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_initialized() else None,
+    }
+
+
+def write_json(path: Path, content: object) -> None:
+    """Whole or not at all, to six digits: more would only bloat committed results."""
+    rounded = json.loads(json.dumps(content), parse_float=lambda text: float(f"{float(text):.6g}"))
+    with staged(path) as scratch:
+        scratch.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise CrupError(f"{path} is not valid JSON: {error}.") from error

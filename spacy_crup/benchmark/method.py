@@ -1,0 +1,105 @@
+"""All that a protocol asks of a method, and our components in that form."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Adam
+
+import spacy_crup
+from spacy_crup.annotations import Entity
+from spacy_crup.benchmark.recipe import Recipe
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.workflow.evaluate import predict_entities
+from spacy_crup.workflow.learning.component import choose_component, find_component
+from spacy_crup.workflow.learning.config import read_config
+
+ONLINE_RATE = 1e-3
+
+
+class Method(Protocol):
+    """Docs come annotated for `labels` and for nothing else."""
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        """Train on a whole task, and return anything worth recording about it."""
+
+    def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
+        """Train on one batch of a stream."""
+
+    def predict(self, docs: Sequence[Doc]) -> list[list[Entity]]: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def restore(self, folder: Path) -> None: ...
+
+
+class Ours:
+    """A pipeline that learns as a user's would: by `learn`, or in a stream by `nlp.update`."""
+
+    def __init__(self, recipe: Recipe, nlp: Language) -> None:
+        self.recipe, self.nlp = recipe, nlp
+        self._optimizer = Adam(recipe.overrides.learn_rate or ONLINE_RATE, use_averages=False)
+
+    @property
+    def component(self) -> Learner | None:
+        return find_component(self.nlp, self.recipe.component)
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        notes: dict[str, Any] = {}
+
+        def watch(stage: str, done: int, total: int) -> None:
+            # Synthetic texts exist only while the task runs.
+            if done == 1 and (synthetic := getattr(self.component, "synthetic", None)):
+                notes["recognized"] = sum(text.recognized for text in synthetic) / len(synthetic)
+
+        report = spacy_crup.learn(
+            self.nlp,
+            docs,
+            labels=labels,
+            component=self.recipe.component,
+            encoder=self.recipe.encoder,
+            config=self.recipe.config,
+            seed=self.recipe.seed,
+            measure=False,
+            on_progress=watch,
+        )
+        return notes | {"training_steps": report.training_steps}
+
+    def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
+        component = self.component or self._add_component()
+        if component.annotated_labels != tuple(labels):
+            component.begin_task(labels)
+        self.nlp.update([example_of(doc, self.nlp) for doc in docs], sgd=self._optimizer)
+
+    def predict(self, docs: Sequence[Doc]) -> list[list[Entity]]:
+        return predict_entities(self.nlp, docs)
+
+    def save(self, folder: Path) -> None:
+        self.nlp.to_disk(folder)
+
+    def restore(self, folder: Path) -> None:
+        self.nlp = spacy_crup.load(folder)
+
+    def _add_component(self) -> Learner:
+        recipe = self.recipe
+        torch.manual_seed(recipe.seed)
+        return choose_component(
+            self.nlp,
+            wanted=recipe.component,
+            encoder=recipe.encoder,
+            config=read_config(recipe.config),
+            seed=recipe.seed,
+        )
+
+
+def unannotated(doc: Doc, nlp: Language) -> Doc:
+    words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+    return Doc(nlp.vocab, words=words, spaces=spaces)
+
+
+def example_of(doc: Doc, nlp: Language) -> Example:
+    return Example(unannotated(doc, nlp), doc)

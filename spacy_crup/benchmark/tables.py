@@ -1,0 +1,102 @@
+"""One result as tables, for a terminal or for Markdown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+#: A column's heading for each figure. All but the counts are shown as percentages.
+HEADINGS = {
+    "f1": "F1",
+    "macro_f1": "Macro F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "af1": "AF1",
+    "forgetting": "Forgetting",
+    "mean_f1": "Mean F1",
+    "mean_macro_f1": "Mean macro F1",
+    "base_f1_before": "Base types before",
+    "base_f1": "Base types",
+    "new_f1": "New types",
+    "recognized": "Synthetic recognized",
+    "agreement": "Agreement",
+    "old_f1": "Old labels",
+    "mentions": "Mentions",
+    "sentences": "Texts",
+    "words": "Words",
+    "seconds": "Seconds",
+}
+_COUNTS = ("mentions", "sentences", "words", "seconds")
+_WIDEST_MATRIX = 8
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def to_markdown(self) -> str:
+        lines = [self.header, ["---"] * len(self.header), *self.rows]
+        cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+        return "\n".join([self.title, "", *(f"| {' | '.join(line)} |" for line in cells)])
+
+
+def show(figure: Mapping[str, Any] | float | None, key: str = "f1") -> str:
+    """A figure, or its mean ± standard deviation. One that was not measured is left blank."""
+    if figure is None:
+        return ""
+    mean, deviation = (
+        (figure["mean"], figure["deviation"]) if isinstance(figure, Mapping) else (figure, None)
+    )
+    if key in _COUNTS:
+        return f"{mean:,.1f}" if key == "seconds" and mean < 10 else f"{mean:,.0f}"
+    return f"{100 * mean:z.1f}" + ("" if deviation is None else f" ± {100 * deviation:.1f}")
+
+
+def tabulate(title: str, heading: str, rows: Mapping[str, Mapping[str, Any]]) -> Table:
+    """Named rows, with a column for each figure that any of them has."""
+    keys = [key for key in HEADINGS if any(row.get(key) is not None for row in rows.values())]
+    cells = [[name, *(show(row.get(key), key) for key in keys)] for name, row in rows.items()]
+    return Table(title, [heading, *(HEADINGS[key] for key in keys)], cells)
+
+
+def tables_of(result: Mapping[str, Any]) -> list[Table]:
+    title = f"{result['protocol']}, {result['corpus']} {result['split']}, {result['method']}"
+    return _BUILDERS[result["protocol"]](result, title)
+
+
+def _slices(result: Mapping[str, Any], title: str) -> list[Table]:
+    steps = {str(step["step"]): step for step in result["steps"] if "f1" in step}
+    tables = [tabulate(title, "Step", steps | {"Overall": result["summary"]})]
+    for run in result["runs"] if len(result["labels"]) <= _WIDEST_MATRIX else ():
+        rows = [
+            [str(step["step"]), *(show(step["per_label"].get(label)) for label in run["order"])]
+            for step in run["steps"]
+            if "f1" in step
+        ]
+        tables.append(Table("F1 of each type after each step", ["Step", *run["order"]], rows))
+    return tables
+
+
+def _few_shot(result: Mapping[str, Any], title: str) -> list[Table]:
+    tables = [
+        tabulate(f"{title}, {one['shots']}-shot", "Step", {str(s["step"]): s for s in one["steps"]})
+        for one in result["by_shots"]
+    ]
+    summaries = {str(one["shots"]): one["summary"] for one in result["by_shots"]}
+    return [*tables, tabulate("The last step, and means from step 2 on", "Shots", summaries)]
+
+
+def _add_label(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = {str(row["wanted"] or "all"): row for row in result["by_mentions"]}
+    if result["old_f1_before"] is not None:
+        rows = {"before": {"old_f1": result["old_f1_before"]}} | rows
+    return [tabulate(f"{title}, on {result['base']}", "Wanted", rows)]
+
+
+_BUILDERS: dict[str, Callable[[Mapping[str, Any], str], list[Table]]] = {
+    "slices": _slices,
+    "greedy": _slices,
+    "few-shot": _few_shot,
+    "add-label": _add_label,
+}
