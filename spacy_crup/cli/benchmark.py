@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Run the papers' experiments, on any corpus.", no_args_is_help=True)
 
 Labels = Annotated[
-    str | None, typer.Option(metavar="A,B", help="The types, in order. Default: commonest first.")
+    list[str] | None,
+    typer.Option(metavar="A,B", help="The types, in order. Default: commonest first."),
 ]
 Top = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N types.")]
 MethodName = Annotated[
