@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     )
     from spacy_crup.workflow.learn import learn
     from spacy_crup.workflow.load import import_classifier, load
+    from spacy_crup.workflow.optimize import optimize
     from spacy_crup.workflow.suggest import suggest
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "list_labels",
     "load",
     "merge_labels",
+    "optimize",
     "remove_labels",
     "rename_label",
     "set_threshold",
@@ -66,6 +68,7 @@ _HOMES = {
     ),
     "workflow.learn": ("learn",),
     "workflow.load": ("import_classifier", "load"),
+    "workflow.optimize": ("optimize",),
     "workflow.suggest": ("suggest",),
 }
 

@@ -2,7 +2,17 @@
 
 import typer
 
-from spacy_crup.cli import apply, benchmark, check, compare, evaluate, labels, learn, suggest
+from spacy_crup.cli import (
+    apply,
+    benchmark,
+    check,
+    compare,
+    evaluate,
+    labels,
+    learn,
+    optimize,
+    suggest,
+)
 
 app = typer.Typer(
     help="Add entity types to an NER model, from few examples, without forgetting.",
@@ -25,5 +35,6 @@ app.command()(evaluate.evaluate)
 app.command()(compare.compare)
 app.add_typer(labels.app, name="labels")
 app.command()(suggest.suggest)
+app.command()(optimize.optimize)
 app.command()(apply.apply)
 app.add_typer(benchmark.app, name="benchmark")

@@ -1,11 +1,12 @@
 """A padded batch of windows, and the pooling of its pieces into words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy
 import torch
 from torch import Tensor
 
+from spacy_crup.encoding.settings import Tap
 from spacy_crup.encoding.windows import Window
 
 
@@ -30,12 +31,13 @@ class WindowBatch:
         self._members = torch.from_numpy(numpy.concatenate(members)).to(device)
         self._word_offsets = torch.from_numpy(sizes.cumsum() - sizes).to(device)
 
-    def mean_pieces(self, states: Tensor) -> Tensor:
-        """Each word as the mean of its pieces: (windows, longest, width) to (words, width)."""
-        return torch.nn.functional.embedding_bag(
-            self._members, states.flatten(0, 1).float(), self._word_offsets, mode="mean"
-        )
+    def pool(self, states: Mapping[int, Tensor], taps: Sequence[Tap]) -> Tensor:
+        """States (windows, longest, width) to the taps side by side: (words, taps * width)."""
+        return torch.cat([self._read(states[tap.state].flatten(0, 1), tap) for tap in taps], dim=1)
 
-    def first_pieces(self, states: Tensor) -> Tensor:
-        """Each word as its first piece: (windows, longest, width) to (words, width)."""
-        return states.flatten(0, 1)[self._members[self._word_offsets]].float()
+    def _read(self, pieces: Tensor, tap: Tap) -> Tensor:
+        if tap.first_piece:
+            return pieces[self._members[self._word_offsets]].float()
+        return torch.nn.functional.embedding_bag(
+            self._members, pieces.float(), self._word_offsets, mode="mean"
+        )

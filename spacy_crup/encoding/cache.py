@@ -62,7 +62,9 @@ class MemoryCache:
 
 
 def key_of(words: Sequence[str], fingerprint: bytes) -> bytes:
-    return blake2b("\0".join(words).encode(), key=fingerprint, digest_size=16).digest()
+    # UTF-8 never uses 0xFF, so it can stand for the separator where a word holds one.
+    encoded = (word.encode("utf-8", "surrogatepass").replace(b"\0", b"\xff") for word in words)
+    return blake2b(b"\0".join(encoded), key=fingerprint, digest_size=16).digest()
 
 
 SHARED_CACHE: ContextVar[Cache | None] = ContextVar("spacy_crup_cache", default=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy
 from numpy.typing import NDArray
@@ -71,3 +71,13 @@ def pack_batches(windows: Sequence[Window], device_type: str) -> Iterator[list[i
         filled += length
     if batch:
         yield batch
+
+
+def pack_unpadded(windows: Sequence[Window]) -> Iterator[list[int]]:
+    """Indices of windows, grouped so that all in a batch have the same length."""
+    lengths = [len(window.pieces) for window in windows]
+    by_length = sorted(range(len(windows)), key=lengths.__getitem__)
+    for length, group in groupby(by_length, key=lengths.__getitem__):
+        indices = list(group)
+        count = max(_BATCH_PIECES["cpu"] // length, 1)
+        yield from (indices[start : start + count] for start in range(0, len(indices), count))

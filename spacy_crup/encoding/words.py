@@ -1,10 +1,12 @@
 """What the encoder needs to know about each word: its wordpieces and its shape."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import numpy
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from spacy_crup.errors import CrupError
@@ -23,10 +25,15 @@ def is_blank(word: str) -> bool:
     )
 
 
+def shapes_of(words: Iterable[str]) -> NDArray[numpy.bool_]:
+    """Case, digits and punctuation, which an uncased encoder never sees: (words, shape width)."""
+    flags = bytearray().join(map(_shape_of, words))
+    return numpy.frombuffer(flags, dtype=bool).reshape(-1, SHAPE_WIDTH)
+
+
 @lru_cache(maxsize=_REMEMBERED_WORDS)
-def shape_of(word: str) -> tuple[bool, ...]:
-    """Case, digits and punctuation, which an uncased encoder never sees."""
-    return (
+def _shape_of(word: str) -> bytes:
+    flags = (
         word.islower(),
         word.istitle(),
         word.isupper(),
@@ -40,25 +47,40 @@ def shape_of(word: str) -> tuple[bool, ...]:
         "-" in word,
         "." in word and len(word) > 1,
     )
+    return bytes(flags)
 
 
-class Wordpieces:
-    """Splits one word at a time, so that pieces need no aligning with words afterwards."""
+class Vocabulary(NamedTuple):
+    """All that splitting needs of a Hugging Face tokenizer, in a form that can be saved."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    tokenizer_json: str
+    padding: int
+    unknown: int
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> Self:
         if not hasattr(tokenizer, "backend_tokenizer"):
             raise CrupError(
                 f"The encoder's {type(tokenizer).__name__} is not backed by the `tokenizers` "
                 f"library. Choose an encoder that has a tokenizer.json."
             )
+        padding = tokenizer.pad_token_id or 0
+        unknown = padding if tokenizer.unk_token_id is None else tokenizer.unk_token_id
+        return cls(tokenizer.backend_tokenizer.to_str(), padding, unknown)
+
+
+class Wordpieces:
+    """Splits one word at a time, so that pieces need no aligning with words afterwards."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.padding = vocabulary.padding
         # A private copy: the shared one keeps padding and truncation settings between calls.
-        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self._tokenizer = Tokenizer.from_str(vocabulary.tokenizer_json)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         # A user's "[SEP]" is text, not a separator.
         self._tokenizer.encode_special_tokens = True
-        self.padding: int = tokenizer.pad_token_id or 0
-        self._unknown: int = tokenizer.unk_token_id or self.padding
 
         sample = self._tokenizer.encode("a")
         content = [index for index, text in enumerate(sample.sequence_ids) if text is not None]
@@ -71,8 +93,10 @@ class Wordpieces:
         return list(map(self._split_word, words))
 
     def _split_uncached(self, word: str) -> list[int]:
+        # The tokenizer refuses lone surrogates.
+        word = word.encode("utf-8", "replace").decode()
         # Byte-level vocabularies (RoBERTa) mark the start of a word by the space before it.
         pieces = self._tokenizer.encode(" " + word, add_special_tokens=False).ids
         if len(pieces) > LONGEST_WORD:
             pieces = pieces[: LONGEST_WORD // 2] + pieces[-LONGEST_WORD // 2 :]
-        return pieces or [self._unknown]
+        return pieces or [self.vocabulary.unknown]

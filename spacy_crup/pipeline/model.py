@@ -16,33 +16,45 @@ from thinc.api import Model, Optimizer, PyTorchWrapper_v3, get_torch_default_dev
 from thinc.util import torch2xp, xp2torch
 
 from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.encoding.int8.encoder import Int8Encoder, Int8Model
 from spacy_crup.encoding.pretrained import fetching
 from spacy_crup.encoding.settings import EncoderSettings
+from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
 from spacy_crup.nn.head import Head
 from spacy_crup.pipeline.decoding import Found, find_entities
 
-# Loading replaces the Hugging Face module, so an `Encoder` is found through the current one. That
-# also keeps its caches, which have seen the training text, out of copies and pickles.
-_ENCODERS: WeakKeyDictionary[torch.nn.Module, Encoder] = WeakKeyDictionary()
+# Each model's `Encoder`, and the weights that it was made for, which loading replaces. Kept here,
+# its caches, which have seen the training text, stay out of copies and pickles.
+_ENCODERS: WeakKeyDictionary[Model, tuple[object, Encoder]] = WeakKeyDictionary()
 
 
 class EncoderModel(Model):
-    """Holds a `TransformerModel`, which loads and saves what our own `Encoder` runs."""
+    """Loads and saves what our own `Encoder` runs: a `TransformerModel`, or else an int8 graph."""
 
     def __init__(self, name: str, settings: EncoderSettings) -> None:
-        transformer = create_TransformerModel_v3(name, get_doc_spans, {}, {"dtype": "float32"})
-        super().__init__("crup_encoder", _not_callable, layers=[transformer])
+        layers = [_empty_transformer(name)]
+        super().__init__("crup_encoder", _not_callable, layers=layers, attrs={"int8": None})
         self.settings = settings
 
     @property
     def encoder(self) -> Encoder:
-        owner = cast(Any, self.layers[0])
-        if owner.transformer not in _ENCODERS:
-            _ENCODERS[owner.transformer] = Encoder(
-                owner.transformer, owner.tokenizer, self.settings
-            )
-        return _ENCODERS[owner.transformer]
+        owner, int8 = cast(Any, self.layers[0]), self.attrs["int8"]
+        weights = int8 or owner.transformer
+        made_for, encoder = _ENCODERS.get(self, (None, None))
+        if encoder is None or made_for is not weights:
+            if int8:
+                encoder = Int8Encoder(int8, self.settings, device=get_torch_default_device())
+            else:
+                encoder = TransformerEncoder(owner.transformer, owner.tokenizer, self.settings)
+            _ENCODERS[self] = (weights, encoder)
+        return encoder
+
+    def use_int8(self, int8: Int8Model) -> None:
+        """Run and save `int8` from now on, and let go of the float weights."""
+        self.attrs["int8"] = int8
+        self.layers[0] = _empty_transformer(self.layers[0].attrs["name"])
+        _ENCODERS.pop(self, None)
 
     def download(self) -> None:
         # Weights that a checkpoint lacks, such as an unused pooler, come out the same every time.
@@ -64,6 +76,7 @@ class TaggerModel(Model):
             head.eval(), serialize_model=_head_to_bytes, deserialize_model=_head_from_bytes
         )
         super().__init__("crup_tagger", _forward, init=_initialize, layers=[encoder, wrapper])
+        self.encoder_model = encoder
         self.head = head
 
     @property
@@ -74,7 +87,7 @@ class TaggerModel(Model):
     def encoder(self) -> Encoder:
         if not self.is_initialized:
             raise CrupError("The component has no encoder yet. Call nlp.initialize() first.")
-        return cast(EncoderModel, self.layers[0]).encoder
+        return self.encoder_model.encoder
 
     def step(self, optimizer: Optimizer, *, encoder_rate: float) -> None:
         """Apply and clear the gradients. Thinc's own step has one rate, and only zeroes them."""
@@ -127,11 +140,14 @@ def non_finite(what: str) -> str:
     )
 
 
+def _empty_transformer(name: str) -> Model:
+    return create_TransformerModel_v3(name, get_doc_spans, {}, {"dtype": "float32"})
+
+
 def _initialize(model: TaggerModel, X: Any = None, Y: Any = None) -> None:
     if not model.is_initialized:
-        encoder = cast(EncoderModel, model.layers[0])
-        encoder.download()
-        model.head.build(encoder.encoder.width)
+        model.encoder_model.download()
+        model.head.build(model.encoder_model.encoder.width)
         model.head.to(get_torch_default_device()).eval()
 
 

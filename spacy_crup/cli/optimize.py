@@ -1,0 +1,54 @@
+"""The `optimize` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_crup.cli.compare import HtmlOption, MaxDropOption, show_comparison
+from spacy_crup.cli.console import plain, stderr
+from spacy_crup.cli.evaluate import MODEL_HELP, JsonOption
+from spacy_crup.cli.learn import OutputOption
+from spacy_crup.cli.options import with_read_options
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.output import require_new_output
+
+if TYPE_CHECKING:
+    from spacy_crup.corpus import ReadOptions
+
+
+@with_read_options
+def optimize(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    *,
+    output: OutputOption,
+    text: Annotated[
+        Path | None,
+        typer.Option(metavar="RAW", help="Raw or annotated text, to compare the result on."),
+    ] = None,
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    max_drop: MaxDropOption = None,
+    options: "ReadOptions",
+) -> None:
+    """Write a faster and smaller pipeline, whose encoder runs in int8 on the CPU."""
+    require_new_output(output)
+    if Path(model).is_dir() and output.resolve().is_relative_to(Path(model).resolve()):
+        raise CrupError(f"{output} lies inside {model}, which must stay as it is.")
+    if text is None and (as_json or html is not None or max_drop is not None):
+        raise CrupError("--json, --html and --max-drop are about the report, which needs --text.")
+    if text is not None and not text.exists():
+        raise CrupError(f"{text}: There is no such file or folder.")
+
+    from spacy_crup.workflow.load import load, save
+    from spacy_crup.workflow.optimize import optimize
+
+    nlp = load(model)
+    comparison = optimize(nlp, text=text, options=options)
+    save(nlp, output)
+    if comparison is None:
+        stderr.print(plain(f"Saved {output}"), soft_wrap=True)
+        return
+    speed_up = comparison.after.words_per_second / comparison.before.words_per_second
+    stderr.print(plain(f"Saved {output}. It ran {speed_up:.2f} times as fast."), soft_wrap=True)
+    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)

@@ -1,0 +1,76 @@
+"""Make a pipeline faster and smaller, by running its encoders in int8 with ONNX Runtime."""
+
+from spacy.language import Language
+from spacy.util import split_requirement
+
+from spacy_crup.corpus import ReadOptions
+from spacy_crup.encoding.int8.runtime import REQUIREMENT
+from spacy_crup.encoding.transformer import TransformerEncoder
+from spacy_crup.errors import CrupError
+from spacy_crup.pipeline.callbacks import learners
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.report import Comparison
+from spacy_crup.workflow.applying.extras import import_extra
+from spacy_crup.workflow.compare import compare_snapshots, take_snapshot
+from spacy_crup.workflow.data import Data, as_corpus
+from spacy_crup.workflow.history import record_step
+
+
+def optimize(
+    nlp: Language, *, text: Data | None = None, options: ReadOptions | None = None
+) -> Comparison | None:
+    """Replace, in place, the encoders of our components by int8 ones. See docs/speed.md.
+
+    With `text`, raw or annotated, return how the result compares with the original on it.
+    """
+    if not isinstance(nlp, Language):
+        raise CrupError(f"optimize takes a pipeline, not {nlp!r}. Open it with spacy_crup.load.")
+    for module in ("onnx", "onnxruntime"):
+        import_extra(module, extra="onnx", purpose="optimize")
+    from spacy_crup.encoding.int8.convert import convert
+
+    # Whatever can fail comes before the first change.
+    converted = [(component, convert(encoder)) for component, encoder in _float_encoders(nlp)]
+    # Words read within the zone leave the string store with it, and so are never saved.
+    with nlp.memory_zone():
+        corpus = None if text is None else as_corpus(text, nlp, options, allow_raw=True)
+        before = None if corpus is None else take_snapshot(nlp, corpus.docs)
+        for component, int8 in converted:
+            component.model.encoder_model.use_int8(int8)
+            # A task that is under way has a teacher, which holds float layers.
+            component.set_task(component.task)
+            record_step(nlp, "optimize", component.name)
+        _require_runtime(nlp)
+        if corpus is None or before is None:
+            return None
+        after = take_snapshot(nlp, corpus.docs)
+        return compare_snapshots(before, after, corpus.docs, gold_labels=corpus.labels)
+
+
+def _float_encoders(nlp: Language) -> list[tuple[Learner, TransformerEncoder]]:
+    trained = [
+        component
+        for component in learners(nlp)
+        if component.model.is_initialized and component.head.taught.any()
+    ]
+    if not trained:
+        raise CrupError(
+            "There is nothing to optimize: the pipeline has no trained crup_ner or fscil_crf_ner. "
+            "Teach it a label with `spacy-crup learn` first."
+        )
+    found = [
+        (component, encoder)
+        for component in trained
+        if isinstance(encoder := component.model.encoder, TransformerEncoder)
+    ]
+    if not found:
+        raise CrupError("The pipeline is optimized already.")
+    return found
+
+
+def _require_runtime(nlp: Language) -> None:
+    """`spacy package` finds the plugin through the config, and the rest through the meta."""
+    requirements = nlp.meta.get("requirements", [])
+    name, _ = split_requirement(REQUIREMENT)
+    if not any(split_requirement(requirement)[0] == name for requirement in requirements):
+        nlp.meta["requirements"] = [*requirements, REQUIREMENT]
