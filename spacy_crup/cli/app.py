@@ -11,6 +11,7 @@ from spacy_crup.cli import (
     labels,
     learn,
     optimize,
+    speed,
     suggest,
 )
 
@@ -37,4 +38,5 @@ app.add_typer(labels.app, name="labels")
 app.command()(suggest.suggest)
 app.command()(optimize.optimize)
 app.command()(apply.apply)
+benchmark.app.command()(speed.speed)
 app.add_typer(benchmark.app, name="benchmark")
