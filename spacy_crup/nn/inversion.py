@@ -71,6 +71,9 @@ class Adversary:
         self.judges = nn.ModuleList(
             nn.Linear(states.shape[1], 1, device=states.device) for states in real_states
         )
+        # A judge that started at random would push the inputs in a random direction.
+        for weight in self.judges.parameters():
+            nn.init.zeros_(weight)
         self.optimizer = torch.optim.Adam(self.judges.parameters(), lr=_DISCRIMINATOR_RATE)
 
     def play(self, synthetic_states: Sequence[Tensor]) -> Tensor:

@@ -172,9 +172,12 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     ) -> Tensor:
         """Cross-entropy on the distances that prediction goes by: (words,)."""
         prototypes = self.head.prototypes
-        # A class gets its prototype after the step; until then the batch's mean stands in.
-        means, counts = class_means(vectors.detach(), classes, len(prototypes.counts))
-        centres = torch.where(prototypes.known[:, None], prototypes.vectors, means)
+        means, counts = class_means(vectors, classes, len(prototypes.counts))
+        # A prototype will follow its class's words, so they take its gradient. Without that, a
+        # new class, which starts inside O, is hardly drawn out of it. A class gets its prototype
+        # after its first step; until then the batch's mean stands in.
+        following = prototypes.vectors + means - means.detach()
+        centres = torch.where(prototypes.known[:, None], following, means)
         scores = self.head.score(vectors, centres, prototypes.known | (counts > 0))
         return relabelled_cross_entropy(scores.log_softmax(dim=1), weights, shared)
 
