@@ -1,6 +1,6 @@
 """A user's job: a model that exists gains a label from N mentions, and must keep the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -11,9 +11,9 @@ from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.benchmark import metrics
 from spacy_crup.benchmark.dataset import masked, shuffled
 from spacy_crup.benchmark.experiment import Experiment, Result
-from spacy_crup.benchmark.method import Ours, unannotated
-from spacy_crup.benchmark.recipe import describe_component, without_folder
-from spacy_crup.benchmark.slices import teach
+from spacy_crup.benchmark.method import describe_pipeline, teach, unannotated
+from spacy_crup.benchmark.methods import describe_method, make_adder
+from spacy_crup.benchmark.recipe import without_folder
 from spacy_crup.benchmark.tasks import first_mentions
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.callbacks import learners
@@ -28,11 +28,13 @@ def run_add_label(
     base: str,
     labels: Sequence[str],
     *,
+    method: str = "ours",
     mentions: Sequence[int | None] = (10, 50, None),
     samples: int = 3,
     old_gold: Sequence[Doc] = (),
 ) -> Result:
     """None in `mentions` stands for all of them, of which there is only one sample."""
+    described = describe_method(method, "add-label", experiment)
     training, scored = experiment.training_docs(), experiment.scored_docs()
     draws = [shuffled(training, sample)[: experiment.limit] for sample in range(samples)]
     tasks = [
@@ -40,21 +42,20 @@ def run_add_label(
         for count in dict.fromkeys(mentions)
         for docs in (draws[:1] if count is None else draws)
     ]
-    result = experiment.record("add-label", "ours", scored)
+    result = experiment.record("add-label", method, scored) | described
     runs = []
     with experiment.sharing_features():
         judge = _Judge(base, labels, scored, old_gold)
         for count, docs in tasks:
-            method = Ours(experiment.recipe, judge.fresh_pipeline())
-            row = {"wanted": count, **teach(method, docs, labels)}
-            runs.append(row | judge.score(judge.predict(method.nlp)))
+            nlp = judge.unchanged_pipeline() if method == "ours" else spacy_crup.load(base)
+            adder = make_adder(method)(experiment.recipe, nlp)
+            row = {"wanted": count, **teach(adder, docs, labels)}
+            runs.append(row | judge.score(judge.predict(nlp)))
             experiment.log(
                 f"{row['mentions']} mentions, {row['seconds']:.0f} s: F1 "
                 f"{100 * runs[-1]['f1']:.1f}, agreement {100 * runs[-1]['agreement']:.1f}"
             )
-    if method.component is not None:
-        settings = dict(method.nlp.get_pipe_config(method.component.name))
-        result |= describe_component(settings.pop("factory"), settings)
+    result |= describe_pipeline(nlp)
     return result | {
         "base": without_folder(base),
         "labels": list(labels),
@@ -82,7 +83,7 @@ class _Judge:
         self._annotated = self._run(self._nlp)
         self.before = list(map(entities_of, self._annotated))
 
-    def fresh_pipeline(self) -> Language:
+    def unchanged_pipeline(self) -> Language:
         """The base as it was. Learning only adds a component to a stock one."""
         if self._stock_names is None:
             return spacy_crup.load(self._base)
@@ -94,8 +95,10 @@ class _Judge:
         if nlp is not self._nlp:
             return list(map(entities_of, self._run(nlp)))
         # Ours runs after every stock recognizer, so their output can stand in for them.
-        (added,) = learners(nlp)
-        return list(map(entities_of, added.pipe(doc.copy() for doc in self._annotated)))
+        docs: Iterable[Doc] = (doc.copy() for doc in self._annotated)
+        for added in learners(nlp):
+            docs = added.pipe(docs)
+        return list(map(entities_of, docs))
 
     def score(self, predicted: Sequence[Sequence[Entity]]) -> dict[str, Any]:
         size = len(self._scored)

@@ -10,7 +10,9 @@ from spacy.tokens import Doc, Span
 
 from spacy_crup.corpus import ReadOptions, read_corpus
 from spacy_crup.errors import CrupError
+from spacy_crup.workflow.check import convert
 from spacy_crup.workflow.load import load
+from spacy_crup.workflow.output import staged
 
 #: The words by which a file's name shows its part.
 _NAMES = {
@@ -43,7 +45,7 @@ class Dataset:
             raise CrupError(f"{folder} is not a folder. A corpus is one with train and test files.")
         self.name = folder.resolve().name
         self._folder, self._coarse, self._options = folder, coarse, options
-        self._nlp = load(f"blank:{lang}")
+        self._lang, self._nlp = lang, load(f"blank:{lang}")
         self._parts: dict[str, list[Doc]] = {}
         self._file("train")
 
@@ -82,6 +84,14 @@ class Dataset:
                 docs += empty[start:end]
             self._parts[part] = shuffled(docs, part)
         return self._parts[part]
+
+    def convert(self, output: Path) -> dict[str, int]:
+        """Write each file as a `.spacy` file named after its part, and count their texts."""
+        return {
+            part: _convert(self._file(part), output / f"{part}.spacy", self._lang, self._options)
+            for part in _NAMES
+            if self.has(part)
+        }
 
     def read_other(self, path: Path) -> list[Doc]:
         """A file from elsewhere, in a fixed random order like the corpus's own."""
@@ -132,6 +142,11 @@ def _mask(doc: Doc, labels: Collection[str]) -> Doc:
     hidden = [entity for entity in copy.ents if entity.label_ not in labels]
     copy.set_ents([], outside=hidden, default="unmodified")
     return copy
+
+
+def _convert(path: Path, output: Path, lang: str, options: ReadOptions | None) -> int:
+    with staged(output) as scratch:
+        return convert(path, scratch, lang=lang, options=options).texts
 
 
 def _words_of(path: Path) -> set[str]:

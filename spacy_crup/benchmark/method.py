@@ -1,6 +1,7 @@
 """All that a protocol asks of a method, and our components in that form."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,7 +13,8 @@ from thinc.api import Adam
 
 import spacy_crup
 from spacy_crup.annotations import Entity
-from spacy_crup.benchmark.recipe import Recipe
+from spacy_crup.benchmark.dataset import count_mentions, masked
+from spacy_crup.benchmark.recipe import Recipe, describe_component
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.workflow.evaluate import predict_entities
 from spacy_crup.workflow.learning.component import choose_component, find_component
@@ -21,12 +23,14 @@ from spacy_crup.workflow.learning.config import read_config
 ONLINE_RATE = 1e-3
 
 
-class Method(Protocol):
+class Learns(Protocol):
     """Docs come annotated for `labels` and for nothing else."""
 
     def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
         """Train on a whole task, and return anything worth recording about it."""
 
+
+class Method(Learns, Protocol):
     def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
         """Train on one batch of a stream."""
 
@@ -42,6 +46,8 @@ class Ours:
 
     def __init__(self, recipe: Recipe, nlp: Language) -> None:
         self.recipe, self.nlp = recipe, nlp
+        #: Called after a task's first step, while its teacher and synthetic texts exist.
+        self.on_training: Callable[[Learner], None] = lambda component: None
         self._optimizer = Adam(recipe.overrides.learn_rate or ONLINE_RATE, use_averages=False)
 
     @property
@@ -52,8 +58,10 @@ class Ours:
         notes: dict[str, Any] = {}
 
         def watch(stage: str, done: int, total: int) -> None:
-            # Synthetic texts exist only while the task runs.
-            if done == 1 and (synthetic := getattr(self.component, "synthetic", None)):
+            if (stage, done) != ("Training", 1) or (component := self.component) is None:
+                return
+            self.on_training(component)
+            if synthetic := getattr(component, "synthetic", None):
                 notes["recognized"] = sum(text.recognized for text in synthetic) / len(synthetic)
 
         report = spacy_crup.learn(
@@ -73,6 +81,8 @@ class Ours:
         component = self.component or self._add_component()
         if component.annotated_labels != tuple(labels):
             component.begin_task(labels)
+            if (weight := self.recipe.overrides.mention_weight) is not None:
+                component.task.mention_weight = weight
         self.nlp.update([example_of(doc, self.nlp) for doc in docs], sgd=self._optimizer)
 
     def predict(self, docs: Sequence[Doc]) -> list[list[Entity]]:
@@ -94,6 +104,24 @@ class Ours:
             config=read_config(recipe.config),
             seed=recipe.seed,
         )
+
+
+def teach(method: Learns, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+    """Run one task, and return its size and time. A type with no mention in it stays unlearned."""
+    docs = masked(docs, labels)
+    counts = count_mentions(docs)
+    start = time.perf_counter()
+    notes = method.learn(docs, [label for label in labels if counts[label]]) if counts else {}
+    seconds = time.perf_counter() - start
+    return {"sentences": len(docs), "mentions": counts.total(), "seconds": seconds, **notes}
+
+
+def describe_pipeline(nlp: Language) -> dict[str, Any]:
+    """The last of our components as it is, which for an imported one no recipe can tell."""
+    if (component := find_component(nlp, None)) is None:
+        return {}
+    settings = dict(nlp.get_pipe_config(component.name))
+    return describe_component(settings.pop("factory"), settings)
 
 
 def unannotated(doc: Doc, nlp: Language) -> Doc:

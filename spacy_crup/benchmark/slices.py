@@ -1,7 +1,6 @@
 """Class-incremental learning: a disjoint slice of the training set for each type in turn."""
 
 import shutil
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -10,11 +9,10 @@ from typing import Any
 from spacy.tokens import Doc
 
 from spacy_crup.benchmark import metrics
-from spacy_crup.benchmark.dataset import count_mentions, masked
 from spacy_crup.benchmark.experiment import Experiment, Result
 from spacy_crup.benchmark.journal import Journal
-from spacy_crup.benchmark.method import Method
-from spacy_crup.benchmark.methods import JOINT, make_method
+from spacy_crup.benchmark.method import Method, teach
+from spacy_crup.benchmark.methods import JOINT, describe_method, make_method
 from spacy_crup.benchmark.tasks import greedy_slices, latin_orders, random_slices
 from spacy_crup.errors import CrupError
 from spacy_crup.scoring import score_entities
@@ -35,6 +33,7 @@ def run_slices(
     """Joint methods are trained afresh for the last step and for those in `evaluate_at` only."""
     if greedy and orders > 1:
         raise CrupError("Greedy slices have one order, the alphabetical one. Leave out --orders.")
+    described = describe_method(method, "slices", experiment)
     rows = latin_orders(sorted(labels) if greedy else labels, orders)
     dealt = (greedy_slices if greedy else random_slices)(experiment.training_docs(), labels)
     slices = {label: docs[: experiment.limit] for label, docs in dealt.items()}
@@ -45,9 +44,9 @@ def run_slices(
     elif len(steps) == 1:
         rows = rows[:1]  # At the last step, every order has the same sentences and types.
 
-    result = experiment.record("greedy" if greedy else "slices", method, scored)
+    result = experiment.record("greedy" if greedy else "slices", method, scored) | described
     docs = [*(doc for part in slices.values() for doc in part), *scored]
-    settings = (experiment.recipe.describe(), experiment.recipe.baseline, method, sorted(steps))
+    settings = (experiment.recipe.describe(), described, method, sorted(steps))
     folder = experiment.folder_for(result["protocol"], docs, settings, rows)
     runner = _Runner(experiment, method, slices, scored, steps)
     run = runner.joint if method in JOINT else runner.in_turn
@@ -99,16 +98,6 @@ class _Runner:
         predicted = method.predict(self.scored)
         figures = metrics.figures_of(score_entities(self.scored, predicted, order[:step]))
         return figures | {"af1": metrics.average_f1(self.scored, predicted, order, step)}
-
-
-def teach(method: Method, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
-    """Run one task, and return its size and time. A type with no mention in it stays unlearned."""
-    docs = masked(docs, labels)
-    counts = count_mentions(docs)
-    start = time.perf_counter()
-    notes = method.learn(docs, [label for label in labels if counts[label]]) if counts else {}
-    seconds = time.perf_counter() - start
-    return {"sentences": len(docs), "mentions": counts.total(), "seconds": seconds, **notes}
 
 
 def progress_line(row: dict[str, Any], steps: int, taught: str) -> str:

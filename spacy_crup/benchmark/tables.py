@@ -4,14 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-#: A column's heading for each figure. All but the counts are shown as percentages.
+#: A column's heading for each figure. All but AUROC and the counts are shown as percentages.
 HEADINGS = {
     "f1": "F1",
+    "last_f1": "Last 50 batches",
     "macro_f1": "Macro F1",
+    "confidence": "Confidence",
     "precision": "Precision",
     "recall": "Recall",
     "af1": "AF1",
     "forgetting": "Forgetting",
+    "gap": "Gap to joint",
     "mean_f1": "Mean F1",
     "mean_macro_f1": "Mean macro F1",
     "base_f1_before": "Base types before",
@@ -19,13 +22,17 @@ HEADINGS = {
     "new_f1": "New types",
     "recognized": "Synthetic recognized",
     "agreement": "Agreement",
+    "old_f1_before": "Old labels before",
     "old_f1": "Old labels",
+    "auroc": "AUROC",
+    "calibration_error": "ECE",
+    "entities": "Entities",
     "mentions": "Mentions",
     "sentences": "Texts",
     "words": "Words",
     "seconds": "Seconds",
 }
-_COUNTS = ("mentions", "sentences", "words", "seconds")
+_COUNTS = ("entities", "mentions", "sentences", "words", "seconds")
 _WIDEST_MATRIX = 8
 
 
@@ -48,6 +55,8 @@ def show(figure: Mapping[str, Any] | float | None, key: str = "f1") -> str:
     mean, deviation = (
         (figure["mean"], figure["deviation"]) if isinstance(figure, Mapping) else (figure, None)
     )
+    if key == "auroc":
+        return f"{mean:.3f}"
     if key in _COUNTS:
         return f"{mean:,.1f}" if key == "seconds" and mean < 10 else f"{mean:,.0f}"
     return f"{100 * mean:z.1f}" + ("" if deviation is None else f" ± {100 * deviation:.1f}")
@@ -94,9 +103,38 @@ def _add_label(result: Mapping[str, Any], title: str) -> list[Table]:
     return [tabulate(f"{title}, on {result['base']}", "Wanted", rows)]
 
 
+def _summary(result: Mapping[str, Any], title: str) -> list[Table]:
+    return [tabulate(title, "Types", {str(len(result["labels"])): result["summary"]})]
+
+
+def _confidence(result: Mapping[str, Any], title: str) -> list[Table]:
+    bins = {"{:.1f} to {:.1f}".format(*one["range"]): one for one in result["bins"]}
+    return [*_summary(result, title), tabulate("Calibration", "Range", bins)]
+
+
+def _suggest(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = {
+        f"{row['budget']} {row['choice']}" if row["budget"] else "none": row
+        for row in result["by_choice"]
+    }
+    return [tabulate(title, "Texts added", rows)]
+
+
+def _prototypes(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = [[str(s["step"]), f"{s['mean']:.3f}", f"{s['variance']:.4f}"] for s in result["steps"]]
+    return [Table(title, ["Step", "Mean distance", "Variance"], rows)]
+
+
 _BUILDERS: dict[str, Callable[[Mapping[str, Any], str], list[Table]]] = {
     "slices": _slices,
     "greedy": _slices,
     "few-shot": _few_shot,
     "add-label": _add_label,
+    "supervised": _summary,
+    "online": _summary,
+    "confidence": _confidence,
+    "suggest": _suggest,
+    "prototypes": _prototypes,
+    "synthetic": _summary,
 }
+PROTOCOLS = tuple(_BUILDERS)

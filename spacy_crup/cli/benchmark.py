@@ -5,23 +5,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spacy_crup.cli.benchmark_options import cap_option, protocol_command
+from spacy_crup.cli import benchmark_files, benchmark_studies
+from spacy_crup.cli.benchmark_options import (
+    Labels,
+    MethodName,
+    Samples,
+    Top,
+    cap_option,
+    protocol_command,
+)
 from spacy_crup.cli.evaluate import parse_labels
 
 if TYPE_CHECKING:
     from spacy_crup.benchmark.experiment import Experiment, Result
 
 app = typer.Typer(help="Run the papers' experiments, on any corpus.", no_args_is_help=True)
-
-Labels = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B", help="The types, in order. Default: commonest first."),
-]
-Top = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N types.")]
-MethodName = Annotated[
-    str, typer.Option("--method", help="ours, joint, or a baseline: see docs/experiments.md.")
-]
-Samples = Annotated[int, typer.Option(min=1, help="How many random samples to average.")]
 
 
 @app.command()
@@ -105,6 +103,7 @@ def add_label(
     base: Annotated[
         str, typer.Argument(metavar="BASE", help="A spaCy pipeline or a token classifier.")
     ],
+    method: MethodName = "ours",
     labels: Labels = None,
     mentions: Annotated[
         list[str] | None, typer.Option(metavar="N|all", help="Default: 10, 50 and all.")
@@ -123,10 +122,52 @@ def add_label(
         experiment,
         base,
         experiment.dataset.choose_labels(parse_labels(labels)),
+        method=method,
         mentions=counts,
         samples=samples,
         old_gold=old_docs[: experiment.test_limit],
     )
+
+
+@app.command()
+@protocol_command
+def online(
+    experiment: "Experiment",
+    *,
+    method: MethodName = "ours",
+    labels: Labels = None,
+    top: Top = None,
+    orders: Annotated[int, typer.Option(min=1, help="How many rows of a Latin square.")] = 1,
+    unmask_every: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The batches between one type and the next.")
+    ] = 20,
+) -> "Result":
+    """One pass: score each batch of 32, then train on it. --limit caps the stream."""
+    from spacy_crup.benchmark.online import run_online
+
+    chosen = experiment.dataset.choose_labels(parse_labels(labels), top)
+    return run_online(experiment, chosen, method=method, orders=orders, unmask_every=unmask_every)
+
+
+@app.command()
+@protocol_command
+def supervised(
+    experiment: "Experiment", *, method: MethodName = "ours", labels: Labels = None, top: Top = None
+) -> "Result":
+    """One task, all types."""
+    from spacy_crup.benchmark.supervised import run_supervised
+
+    chosen = experiment.dataset.choose_labels(parse_labels(labels), top)
+    return run_supervised(experiment, chosen, method=method)
+
+
+app.command()(benchmark_studies.confidence)
+app.command()(benchmark_studies.suggest)
+app.command()(benchmark_studies.prototypes)
+app.command()(benchmark_studies.synthetic)
+app.command()(benchmark_files.fetch)
+app.command()(benchmark_files.convert)
+app.command()(benchmark_files.report)
 
 
 def _parse_count(text: str) -> int | None:

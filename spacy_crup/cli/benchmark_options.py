@@ -27,6 +27,16 @@ _NOT_RECORDED = ("output", "work", "cache")
 _MODELS = ("encoder", "base", "model")
 _LOG_WIDTH = 200
 
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="The types, in order. Default: commonest first."),
+]
+Top = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N types.")]
+MethodName = Annotated[
+    str, typer.Option("--method", help="ours, or a baseline from docs/experiments.md.")
+]
+Samples = Annotated[int, typer.Option(min=1, help="How many random samples to average.")]
+
 
 class Split(StrEnum):
     dev = "dev"

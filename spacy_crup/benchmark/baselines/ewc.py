@@ -1,0 +1,71 @@
+"""Elastic weight consolidation (Kirkpatrick et al. 2017), with one running Fisher diagonal."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import torch
+from spacy.tokens import Doc
+from torch import Tensor
+
+from spacy_crup.benchmark.baselines.fine_tuning import FineTuning
+from spacy_crup.benchmark.recipe import Recipe
+
+
+class Ewc(FineTuning):
+    """Fine-tuning, with each weight pulled back as hard as the earlier tasks depended on it."""
+
+    defaults: ClassVar[dict[str, float]] = FineTuning.defaults | {
+        "strength": 100.0,
+        "fisher_texts": 200,
+    }
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self._fisher: dict[str, Tensor] = {}
+        self._anchors: dict[str, Tensor] = {}
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        notes = super().learn(docs, labels)
+        self._consolidate(docs)
+        return notes
+
+    def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
+        # A stream keeps no text, and the Fisher needs no labels: the batch at hand serves.
+        if self.labels and not set(labels) <= set(self.labels):
+            self._consolidate(docs)
+        super().update(docs, labels)
+
+    def penalty(self) -> Tensor | float:
+        weights = self.weights()
+        pulls = (
+            (fisher * (weights[name] - self._anchors[name]).square()).sum()
+            for name, fisher in self._fisher.items()
+        )
+        return self.options["strength"] / 2 * sum(pulls)
+
+    def tensors(self) -> dict[str, Tensor]:
+        fisher = {f"fisher.{name}": tensor for name, tensor in self._fisher.items()}
+        anchors = {f"anchor.{name}": tensor for name, tensor in self._anchors.items()}
+        return super().tensors() | fisher | anchors
+
+    def set_plain_state(self, state: dict[str, Any]) -> None:
+        super().set_plain_state(state)
+        self._anchor()
+
+    def _anchor(self) -> None:
+        for name, weight in self.weights().items():
+            self._anchors[name] = weight.detach().clone()
+            self._fisher.setdefault(name, torch.zeros_like(weight))
+
+    def _consolidate(self, docs: Sequence[Doc]) -> None:
+        """Add the Fisher information per word, from tags that the model itself samples."""
+        self._anchor()
+        weights = self.weights()
+        texts = [gold.words for gold in self.read(docs[: self.options["fisher_texts"]], [])]
+        words = sum(map(len, texts))
+        for text in texts:
+            opinion = torch.distributions.Categorical(logits=self.logits([text]))
+            likelihood = opinion.log_prob(opinion.sample()).sum()
+            gradients = torch.autograd.grad(likelihood, [*weights.values()], materialize_grads=True)
+            for name, gradient in zip(weights, gradients, strict=True):
+                self._fisher[name] += gradient.square() / words

@@ -1,0 +1,112 @@
+"""The four ways in which a spaCy user adds a label to a stock pipeline without this package."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any, ClassVar, cast
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import fix_random_seed, minibatch
+
+from spacy_crup.benchmark.baselines.options import fill_options
+from spacy_crup.benchmark.method import example_of, unannotated
+from spacy_crup.benchmark.recipe import Recipe
+from spacy_crup.errors import CrupError
+
+
+class StockRecipe:
+    """Changes `nlp` in place."""
+
+    defaults: ClassVar[dict[str, float]] = {}
+
+    def __init__(self, recipe: Recipe, nlp: Language) -> None:
+        if "ner" not in nlp.pipe_names:
+            raise CrupError("spaCy's recipes need a base with its own 'ner' component.")
+        self.nlp, self.seed = nlp, recipe.seed
+        self.options = fill_options(self.defaults, recipe.baseline)
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Ruler(StockRecipe):
+    """Every annotated mention becomes a pattern, whatever its case, ahead of the `ner`."""
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        config = {"phrase_matcher_attr": "LOWER"}
+        ruler = self.nlp.add_pipe("entity_ruler", "new_ruler", before="ner", config=config)
+        mentions = sorted({(entity.label_, entity.text) for doc in docs for entity in doc.ents})
+        patterns = [{"label": label, "pattern": text} for label, text in mentions]
+        cast(Any, ruler).add_patterns(patterns)
+        return {}
+
+
+class Resume(StockRecipe):
+    """The `ner` goes on training, on data in which its old entities are O."""
+
+    defaults: ClassVar[dict[str, float]] = {
+        "epochs": 30,
+        "most_updates": 2000,
+        "batch_texts": 8,
+        "dropout": 0.2,
+        "learn_rate": 1e-3,
+    }
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        fix_random_seed(self.seed)
+        options, examples = self.options, self.examples(docs)
+        ner = self.recognizer(examples, labels)
+        optimizer = self.nlp.create_optimizer()
+        optimizer.learn_rate = options["learn_rate"]
+        batches = math.ceil(len(examples) / options["batch_texts"])
+        epochs = min(options["epochs"], math.ceil(options["most_updates"] / batches))
+        generator = random.Random(self.seed)
+        for _ in range(epochs):
+            for batch in minibatch(
+                generator.sample(examples, len(examples)), options["batch_texts"]
+            ):
+                ner.update(batch, sgd=optimizer, drop=options["dropout"])
+        return {"training_steps": epochs * batches}
+
+    def examples(self, docs: Sequence[Doc]) -> list[Example]:
+        return [example_of(doc, self.nlp) for doc in docs]
+
+    def recognizer(self, examples: Sequence[Example], labels: Sequence[str]) -> Any:
+        # On a shared encoder, training the `ner` would harm the tagger and parser too.
+        for name, component in self.nlp.pipeline:
+            if "ner" in getattr(component, "listening_components", ()):
+                self.nlp.replace_listeners(name, "ner", ["model.tok2vec"])
+        ner = cast(Any, self.nlp.get_pipe("ner"))
+        for label in labels:
+            ner.add_label(label)
+        return ner
+
+
+class Rehearsal(Resume):
+    """As `Resume`, with the base's own entities added to the texts wherever the gold has none."""
+
+    def examples(self, docs: Sequence[Doc]) -> list[Example]:
+        guessed = self.nlp.pipe(unannotated(doc, self.nlp) for doc in docs)
+        return super().examples(list(map(_with_guesses, docs, guessed)))
+
+
+class SecondNer(Resume):
+    """A new `ner` for the new labels, ahead of the old one, which respects its entities."""
+
+    def recognizer(self, examples: Sequence[Example], labels: Sequence[str]) -> Any:
+        ner = cast(Any, self.nlp.add_pipe("ner", "new_ner", before="ner"))
+        ner.initialize(lambda: examples, nlp=self.nlp)
+        return ner
+
+
+def _with_guesses(gold: Doc, guessed: Doc) -> Doc:
+    merged = gold.copy()
+    free = [
+        Span(merged, guess.start, guess.end, guess.label_)
+        for guess in guessed.ents
+        if not any(token.ent_type for token in gold[guess.start : guess.end])
+    ]
+    merged.set_ents(free, default="unmodified")
+    return merged

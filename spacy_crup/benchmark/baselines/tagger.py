@@ -1,0 +1,124 @@
+"""A softmax tagger on our encoder: its weights, its predictions, and its saved state."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+import safetensors.torch
+import torch
+from spacy.tokens import Doc
+from spacy.util import minibatch, registry
+from torch import Tensor, nn
+
+from spacy_crup.annotations import Entity
+from spacy_crup.benchmark.baselines.network import TaggerNetwork
+from spacy_crup.benchmark.baselines.options import fill_options
+from spacy_crup.benchmark.experiment import read_json, write_json
+from spacy_crup.benchmark.recipe import Recipe
+from spacy_crup.encoding.encoder import Words
+from spacy_crup.nn.crf import LinearChain
+from spacy_crup.nn.ragged import Layout
+from spacy_crup.nn.tags import find_spans, label_of, transition_prior
+from spacy_crup.pipeline.decoding import visible_words
+from spacy_crup.pipeline.model import EncoderModel
+
+TEXTS_AT_ONCE = 256
+
+
+class Tagger:
+    defaults: ClassVar[dict[str, float]] = {"hidden_width": 192}
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.options = recipe, fill_options(self.defaults, recipe.baseline)
+        settings = recipe.filled_settings
+        block = {"model": settings["model"]["encoder"]}
+        self._owner = cast(EncoderModel, registry.resolve(block)["model"])
+        self._owner.download()
+        self.encoder, self.encoder_rate = self._owner.encoder, settings["encoder_rate"]
+        self.labels: list[str] = []
+        self.new_network()
+
+    def predict(self, docs: Sequence[Doc]) -> list[list[Entity]]:
+        visible = list(map(visible_words, docs))
+        found = self.find([words for words, _ in visible])
+        return [
+            [_entity(doc, tokens[start], tokens[end - 1], label) for start, end, label in spans]
+            for doc, (_, tokens), spans in zip(docs, visible, found, strict=True)
+        ]
+
+    @torch.no_grad()
+    def find(self, texts: Sequence[Words]) -> list[list[tuple[int, int, str]]]:
+        """Each text's entities by word indices, on the best path that is legal IOB2."""
+        found: list[list[tuple[int, int, str]]] = [[] for _ in texts]
+        usable = [index for index, words in enumerate(texts) if words and self.labels]
+        legal = transition_prior(len(self.labels)).to(self.encoder.device)
+        for indices in minibatch(usable, TEXTS_AT_ONCE):
+            chunk = [texts[index] for index in indices]
+            layout = self.layout(chunk)
+            tags = LinearChain(self.emissions(self.logits(chunk)), legal, layout).argmax
+            firsts, lasts = find_spans(tags)
+            columns = (layout.texts[firsts], layout.positions[firsts], layout.positions[lasts])
+            rows = torch.stack([*columns, label_of(tags[firsts])], dim=1).tolist()
+            for text, first, last, slot in rows:
+                found[indices[text]].append((first, last + 1, self.labels[slot]))
+        return found
+
+    def logits(self, texts: Sequence[Words]) -> Tensor:
+        features = self.encoder.finish(
+            self.encoder.freeze(texts, remember=True), self.encoder.upper
+        )
+        return self.network(features, self.layout(texts))
+
+    def emissions(self, logits: Tensor) -> Tensor:
+        """Each tag's score, for decoding: (words, outputs) to (words, tags)."""
+        return logits
+
+    def layout(self, texts: Sequence[Words]) -> Layout:
+        return Layout([len(words) for words in texts], self.encoder.device)
+
+    def new_network(self) -> None:
+        torch.manual_seed(self.recipe.seed)
+        network = TaggerNetwork(self.encoder.width, self.options["hidden_width"])
+        self.network = network.to(self.encoder.device).eval()
+        for index in range(len(self.labels)):
+            self.network.add_outputs(self.output_count(index))
+
+    def add_labels(self, labels: Sequence[str]) -> None:
+        for label in (label for label in labels if label not in self.labels):
+            self.network.add_outputs(self.output_count(len(self.labels)))
+            self.labels.append(label)
+
+    def output_count(self, label_index: int) -> int:
+        """B and I, and for the first label O as well."""
+        return 2 if label_index else 3
+
+    def weights(self) -> dict[str, nn.Parameter]:
+        upper = self.encoder.upper.named_parameters("encoder") if self.encoder.upper else ()
+        named = (*self.network.named_parameters("network"), *upper)
+        return {name: weight for name, weight in named if weight.requires_grad}
+
+    def tensors(self) -> dict[str, Tensor]:
+        """All that training changes, itself and not a copy."""
+        weights = {name: weight.data for name, weight in self.weights().items()}
+        return self.network.state_dict(prefix="network.") | weights
+
+    def plain_state(self) -> dict[str, Any]:
+        return {"labels": self.labels}
+
+    def set_plain_state(self, state: dict[str, Any]) -> None:
+        self.add_labels(state["labels"])
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "state.json", self.plain_state())
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors().items()}
+        safetensors.torch.save_file(tensors, folder / "weights.safetensors")
+
+    def restore(self, folder: Path) -> None:
+        self.set_plain_state(read_json(folder / "state.json"))
+        saved = safetensors.torch.load_file(folder / "weights.safetensors")
+        for name, tensor in self.tensors().items():
+            tensor.copy_(saved[name])
+
+
+def _entity(doc: Doc, first: int, last: int, label: str) -> Entity:
+    return Entity(doc[first].idx, doc[last].idx + len(doc[last]), label)

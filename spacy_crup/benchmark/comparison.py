@@ -1,0 +1,130 @@
+"""Several results of one setting side by side, with how each was measured."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from spacy_crup.benchmark.experiment import Result
+from spacy_crup.benchmark.published import quoted_rows
+from spacy_crup.benchmark.results import Setting, joint_for, name_of
+from spacy_crup.benchmark.tables import HEADINGS, Table, show, tables_of
+
+#: The steps at which the CRUP paper reports its long sequences.
+_QUOTED_STEPS = {19: 18, 66: 60}
+_LONGEST_LISTED = 8
+_SLICE_FIGURES = ("f1", "macro_f1", "af1", "mean_f1", "forgetting")
+_QUALIFIERS = {"slices": "step {}", "greedy": "step {}", "few-shot": "{}-shot"}
+
+
+def comparison_rows(
+    setting: Setting, results: Sequence[Result], everything: Sequence[Result]
+) -> list[dict[str, Any]]:
+    """A figure's key may say after an @ at which step, shots or mentions it was taken."""
+    if setting.protocol not in _FIGURES:
+        return []
+    rows = []
+    for result in results:
+        row = {"name": name_of(result), **_FIGURES[setting.protocol](result)}
+        if setting.protocol in ("slices", "greedy") and (joint := joint_for(result, everything)):
+            row["gap"] = joint["summary"]["f1"]["mean"] - result["summary"]["f1"]["mean"]
+        rows.append(row | {"run": _conditions(result)})
+    return rows
+
+
+def to_markdown(setting: Setting, results: Sequence[Result], everything: Sequence[Result]) -> str:
+    rows = comparison_rows(setting, results, everything)
+    if rows:
+        quoted = quoted_rows(setting.protocol, setting.corpus, setting.types)
+        tables = [_table(setting, rows, quoted)]
+    else:
+        tables = [
+            Table(f"{table.title} ({name_of(one)}; {_conditions(one)})", table.header, table.rows)
+            for one in results
+            for table in tables_of(one)
+        ]
+    commands = [f"# {name_of(one)}: {_hardware(one)}\n{one.get('command')}" for one in results]
+    details = ["<details><summary>Commands and hardware</summary>", "", "```sh", *commands, "```"]
+    return "\n\n".join(
+        [*(table.to_markdown() for table in tables), "\n".join(details), "</details>"]
+    )
+
+
+def _table(setting: Setting, rows: Sequence[Mapping], quoted: Sequence[Mapping]) -> Table:
+    keys = dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
+    figures = [key for key in keys if key not in ("name", "run")]
+    shown = [*rows, *(row for row in quoted if not set(row).isdisjoint(figures))]
+    cells = [
+        [row["name"], *(show(row.get(k), k.partition("@")[0]) for k in figures), row.get("run", "")]
+        for row in shown
+    ]
+    headings = [_heading(key, setting.protocol) for key in figures]
+    return Table(f"**{setting.title}**", ["Method", *headings, "Run"], cells)
+
+
+def _heading(key: str, protocol: str) -> str:
+    figure, _, place = key.partition("@")
+    where = _QUALIFIERS.get(protocol, "{} mentions").format(place)
+    return f"{HEADINGS[figure]}, {where}" if place else HEADINGS[figure]
+
+
+def _slices(result: Result) -> dict[str, Any]:
+    types, row = len(result["labels"]), {}
+    for step in result["steps"][:-1]:
+        if types <= _LONGEST_LISTED:
+            row[f"f1@{step['step']}"] = step.get("f1")
+        elif step["step"] == _QUOTED_STEPS.get(types):
+            row |= {f"{key}@{step['step']}": step.get(key) for key in ("f1", "af1")}
+    keys = (*_SLICE_FIGURES, *(["mean_macro_f1"] if result["protocol"] == "greedy" else []))
+    return row | {key: result["summary"].get(key) for key in (*keys, "seconds")}
+
+
+def _few_shot(result: Result) -> dict[str, Any]:
+    summaries = {one["shots"]: one["summary"] for one in result["by_shots"]}
+    most = max(summaries)
+    row = {"base_f1_before": summaries[most]["base_f1_before"]}
+    for key in ("mean_f1", "base_f1"):
+        row |= {f"{key}@{shots}": summary[key] for shots, summary in summaries.items()}
+    return row | {f"{key}@{most}": summaries[most].get(key) for key in ("recognized", "seconds")}
+
+
+def _add_label(result: Result) -> dict[str, Any]:
+    return {"old_f1_before": result["old_f1_before"]} | {
+        f"{key}@{row['wanted'] or 'all'}": row.get(key)
+        for key in ("f1", "agreement", "old_f1", "seconds")
+        for row in result["by_mentions"]
+    }
+
+
+def _summary(result: Result) -> dict[str, Any]:
+    return {key: result["summary"].get(key) for key in HEADINGS if key != "mentions"}
+
+
+def _conditions(result: Result) -> str:
+    limit = result["base"]["limit"] if result["protocol"] == "few-shot" else result["limit"]
+    orders = result.get("orders", 1)
+    samples = max((row["samples"] for row in result.get("by_mentions", ())), default=0)
+    parts = [
+        (result["encoder"] or "").rpartition("/")[2],
+        limit and f"up to {limit:,} sentences a task",
+        result["scored_sentences"] and f"{result['scored_sentences']:,} scored",
+        orders > 1 and f"{orders} orders",
+        (samples := result.get("samples", samples)) > 1 and f"{samples} samples",
+        f"seed {result['seed']}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _hardware(result: Result) -> str:
+    hardware = result["hardware"]
+    threads = f"{hardware['threads']} thread{'s' * (hardware['threads'] != 1)}"
+    return ", ".join(filter(None, [hardware["gpu"], hardware["cpu"], threads]))
+
+
+_FIGURES = {
+    "slices": _slices,
+    "greedy": _slices,
+    "few-shot": _few_shot,
+    "add-label": _add_label,
+    "supervised": _summary,
+    "online": _summary,
+    "confidence": _summary,
+}

@@ -1,0 +1,79 @@
+"""Result files to a summary folder, and into the marked regions of a document."""
+
+import re
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from spacy_crup.benchmark.comparison import comparison_rows, to_markdown
+from spacy_crup.benchmark.experiment import Result, write_json
+from spacy_crup.benchmark.results import Setting, by_setting, read_results
+from spacy_crup.errors import CrupError
+from spacy_crup.workflow.output import staged
+
+_OPENING = r"<!-- (?P<kind>results|plots): (?P<patterns>[^>]+?) -->"
+_REGION = re.compile(rf"(?P<opening>{_OPENING})(?:(?!<!--).)*<!-- end -->", re.DOTALL)
+
+
+def write_summary(results_folder: Path, output: Path) -> str:
+    """summary.json, summary.md and a plot for each setting. Returns the Markdown."""
+    results = _read(results_folder, ["*.json"])
+    sections, summary = [], []
+    for setting, own in by_setting(results).items():
+        sections += [to_markdown(setting, own, results), *_plot(setting, own, output, output)]
+        summary.append(setting._asdict() | {"rows": comparison_rows(setting, own, results)})
+    markdown = "\n\n".join(sections) + "\n"
+    write_json(output / "summary.json", summary)
+    write_text(output / "summary.md", markdown)
+    return markdown
+
+
+def fill_document(results_folder: Path, document: Path, *, draw: bool = True) -> str:
+    """The document with each region regenerated from the files that its patterns match.
+
+    A region runs from `<!-- results: GLOB ... -->` or `<!-- plots: GLOB ... -->` to `<!-- end -->`.
+    """
+    text, everything = document.read_text(encoding="utf-8"), _read(results_folder, ["*.json"])
+    if len(re.findall(_OPENING, text)) != len(_REGION.findall(text)):
+        raise CrupError(f"{document} has a region that no <!-- end --> closes.")
+
+    def fill(region: re.Match[str]) -> str:
+        parts = [region["opening"]]
+        for setting, own in by_setting(_read(results_folder, region["patterns"].split())).items():
+            if region["kind"] == "results":
+                parts.append(to_markdown(setting, own, everything))
+            else:
+                folder = document.parent / "plots"
+                parts += _plot(setting, own, folder, document.parent, draw=draw)
+        return "\n\n".join([*parts, "<!-- end -->"])
+
+    return _REGION.sub(fill, text)
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def _read(folder: Path, patterns: Sequence[str]) -> list[Result]:
+    """In the order of the patterns, each file once."""
+    paths = dict.fromkeys(path for pattern in patterns for path in sorted(folder.glob(pattern)))
+    if not (results := read_results(paths)):
+        raise CrupError(f"{folder} has no benchmark result that matches {' '.join(patterns)}.")
+    return results
+
+
+def _plot(
+    setting: Setting, results: Sequence[Result], folder: Path, root: Path, *, draw: bool = True
+) -> list[str]:
+    """The Markdown, relative to `root`, that shows the setting's plot, if it has one."""
+    if find_spec("matplotlib") is None:
+        raise CrupError("Plots need matplotlib: pip install 'spacy-crup[benchmark]'.")
+    from spacy_crup.benchmark.plots import DRAWERS, plot
+
+    if setting.protocol not in DRAWERS:
+        return []
+    path = folder / (re.sub(r"\W+", "-", "-".join(map(str, setting))).strip("-") + ".png")
+    if draw:
+        plot(setting, results, path)
+    return [f"![{setting.title}]({path.relative_to(root).as_posix()})"]

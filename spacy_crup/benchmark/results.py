@@ -1,0 +1,69 @@
+"""Result files: reading them, naming them, and telling which belong in one table."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy_crup.benchmark.experiment import Result, read_json
+from spacy_crup.benchmark.tables import PROTOCOLS
+
+
+class Setting(NamedTuple):
+    protocol: str
+    corpus: str
+    types: int
+    split: str
+    base: str
+
+    @property
+    def title(self) -> str:
+        types = f"{self.types} type{'s' * (self.types != 1)}"
+        start = f", from {self.base}" if self.base else ""
+        return f"{self.protocol.capitalize()}: {self.corpus} {self.split}, {types}{start}"
+
+
+def read_results(paths: Iterable[Path]) -> list[Result]:
+    """Other JSON files, such as timings or an earlier summary, are passed over."""
+    contents = map(read_json, paths)
+    return [one for one in contents if isinstance(one, dict) and one.get("protocol") in PROTOCOLS]
+
+
+def by_setting(results: Sequence[Result]) -> dict[Setting, list[Result]]:
+    groups: dict[Setting, list[Result]] = {}
+    for result in results:
+        groups.setdefault(setting_of(result), []).append(result)
+    return groups
+
+
+def setting_of(result: Result) -> Setting:
+    protocol, base = result["protocol"], result.get("base")
+    few_shot = protocol == "few-shot"
+    types = sum(map(len, result["runs"][0]["order"])) if few_shot else len(result["labels"])
+    start = base if isinstance(base, str) else ""
+    return Setting(protocol, result["corpus"], types, result["split"], start)
+
+
+def name_of(result: Result) -> str:
+    """The name that the run was given, or else one made of what sets it apart."""
+    if result.get("name"):
+        return result["name"]
+    method = None if result["method"] == "ours" else result["method"]
+    config = result.get("config") if result["component"] else None
+    return ", ".join(filter(None, [result["component"], method, config, *result["changes"]]))
+
+
+def joint_for(result: Result, others: Sequence[Result]) -> Result | None:
+    """Joint training of the same model on the same data, with the same settings if it was run."""
+    if result["method"] in ("joint", "bert-tagger"):
+        return None
+    keys = ("component", "encoder", "limit", "test_limit", "seed")
+    matching = [
+        other
+        for other in others
+        if other["method"] == ("joint" if result["component"] else "bert-tagger")
+        and setting_of(other) == setting_of(result)
+        and set(other["labels"]) == set(result["labels"])
+        and other["settings"].get("encoder") == result["settings"].get("encoder")
+        and all(other[key] == result[key] for key in keys)
+    ]
+    return min(matching, key=lambda other: other["settings"] != result["settings"], default=None)
