@@ -30,7 +30,7 @@ def speed(
         list[str] | None,
         typer.Option("--section", metavar="NAME", help="One to run: see docs/speed.md."),
     ] = None,
-    limit: Annotated[int, typer.Option(min=50, metavar="WORDS", help="The words timed.")] = 4000,
+    limit: Annotated[int, typer.Option(min=50, metavar="WORDS", help="The words timed.")] = 2000,
     repeats: Annotated[int, typer.Option(min=1, help="The best of this many runs counts.")] = 3,
     encoder: Annotated[str | None, typer.Option(help="A Hugging Face encoder.")] = None,
     classifier: Annotated[

@@ -106,7 +106,7 @@ def labels(bench: Bench) -> Tables:
         few = bench.pipeline(Subject(name))
         many = copy_of(few)
         bench.log(f"Adding labels to {name}")
-        _add_labels(many, bench.training)
+        _add_labels(many, name, bench.training)
         contenders = [
             annotating(f"{len(entity_labels(nlp))} labels", nlp, bench.sentences)
             for nlp in (few, many)
@@ -149,14 +149,17 @@ SECTIONS: dict[str, Callable[[Bench], Tables]] = {
 }
 
 
-def _add_labels(nlp: Language, docs: Sequence[Doc]) -> None:
+def _add_labels(nlp: Language, component: str, docs: Sequence[Doc]) -> None:
     """Each new label is one word, taught for one step. That costs as much to run as a real one."""
+    # Replay changes nothing about the result's size, and would take minutes over so many tasks.
+    no_replay = {"replay_weight": 0.0} if component == "fscil_crf_ner" else {}
+    config = {"components": {component: no_replay}, "learn": {"epochs": 1}}
     numbers = range(len(entity_labels(nlp)), _MANY_LABELS)
     for number, doc in zip(numbers, cycle(docs)):
         example = _bare(doc, nlp)
         longest = max(example, key=len).i
         example.set_ents([Span(example, longest, longest + 1, f"LABEL{number}")])
-        learn(nlp, [example], config={"learn": {"epochs": 1}}, measure=False)
+        learn(nlp, [example], config=config, measure=False)
 
 
 def _bare(doc: Doc, nlp: Language) -> Doc:
