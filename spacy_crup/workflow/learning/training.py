@@ -61,12 +61,13 @@ class Trainer:
         self.on_progress(stage, 0, schedule.steps)
         component.begin_task(self.labels)
         component.task.mention_weight = schedule.mention_weight
-        component.prepare(sample_words(golds, _STARTING_WORDS, generator))
+        annotated = [gold for gold in golds if not gold.is_raw]
+        component.prepare(sample_words(annotated, _STARTING_WORDS, generator))
 
         optimizer = Adam(schedule.learn_rate, use_averages=False)
         checkpoint, first = None, 0
         if self.checkpoints is not None:
-            texts = [(g.words, g.entities, g.missing, g.rejected) for g in (*golds, *self.raw)]
+            texts = [gold.description for gold in (*golds, *self.raw)]
             run = (texts, self.labels, schedule, self.seed, component.settings)
             checkpoint = Checkpoint(self.checkpoints, component.model, optimizer, run)
             first = checkpoint.restore()
@@ -81,6 +82,7 @@ class Trainer:
             if checkpoint is not None:
                 checkpoint.save_if_due(step + 1)
             self.on_progress(stage, step + 1, schedule.steps)
+        component.require_finite()
         # Later data is not taken as annotated for these labels unless someone says so.
         component.set_task(Task())
         return schedule.steps
