@@ -33,12 +33,12 @@ def run_add_label(
     samples: int = 3,
     old_gold: Sequence[Doc] = (),
 ) -> Result:
-    """None in `mentions` stands for all of them, of which there is only one sample."""
+    """None in `mentions` stands for all of them, which is one sample, and the only capped one."""
     described = describe_method(method, "add-label", experiment)
     training, scored = experiment.training_docs(), experiment.scored_docs()
-    draws = [shuffled(training, sample)[: experiment.limit] for sample in range(samples)]
+    draws = [shuffled(training, sample) for sample in range(samples)]
     tasks = [
-        (count, docs if count is None else first_mentions(docs, labels, count))
+        (count, docs[: experiment.limit] if count is None else first_mentions(docs, labels, count))
         for count in dict.fromkeys(mentions)
         for docs in (draws[:1] if count is None else draws)
     ]

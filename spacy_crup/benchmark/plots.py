@@ -1,6 +1,7 @@
 """A figure for the results of one setting."""
 
 import math
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from spacy_crup.benchmark.results import Setting, name_of
 from spacy_crup.workflow.output import staged
 
 _SMALL = 8
+_LEGEND_WIDTH = 34
 _MOST_MARKERS = 20
 
 
@@ -37,7 +39,7 @@ def _by_step(figure: Figure, results: Sequence[Result]) -> None:
             points = [(step["step"], step["f1"]) for step in part["steps"] if "f1" in step]
             _line(axes, name_of(result) + shots, points)
     online = results[0]["protocol"] == "online"
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _finish(axes, "Batches" if online else "Step", "F1 on the types so far")
 
 
@@ -73,9 +75,9 @@ def _prototypes(figure: Figure, results: Sequence[Result]) -> None:
             [math.sqrt(step["variance"]) for step in steps],
             marker="o",
             capsize=3,
-            label=name_of(result),
+            label=_wrapped(name_of(result)),
         )
-    left.xaxis.set_major_locator(MaxNLocator(integer=True))
+    left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     left.set(xlabel="Step", ylabel="Distance among normalized prototypes")
     left.legend(fontsize=_SMALL)
     classes = results[0]["classes"]
@@ -108,9 +110,13 @@ def _line(axes: Axes, name: str, points: Sequence[tuple[float, Mapping[str, Any]
     deviations = numpy.array([100 * (figure.get("deviation") or 0) for _, figure in points])
     marker = "*" if len(points) == 1 else "o" if len(points) <= _MOST_MARKERS else None
     size = 11 if len(points) == 1 else 4
-    (line,) = axes.plot(places, means, marker=marker, markersize=size, label=name)
+    (line,) = axes.plot(places, means, marker=marker, markersize=size, label=_wrapped(name))
     band = (means - deviations, means + deviations)
     axes.fill_between(places, *band, color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def _wrapped(name: str) -> str:
+    return textwrap.fill(name, _LEGEND_WIDTH)
 
 
 def _finish(axes: Axes, across: str, up: str, *, legend: bool = True) -> None:

@@ -1,0 +1,33 @@
+import pytest
+import spacy
+
+from spacy_crup.benchmark.dataset import Dataset
+from spacy_crup.benchmark.experiment import Experiment
+from spacy_crup.benchmark.recipe import Recipe
+from tests.support.tiny import MENTIONS, toy_docs, write_columns
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    folder, vocab = tmp_path_factory.mktemp("corpora") / "toy", spacy.blank("en").vocab
+    folder.mkdir()
+    for seed, (part, count) in enumerate({"train": 120, "dev": 60, "test": 45}.items()):
+        write_columns(folder / f"{part}.txt", toy_docs(vocab, count, list(MENTIONS), seed))
+    return folder
+
+
+@pytest.fixture
+def experiment(toy_corpus, tiny_encoder, tmp_path):
+    """Makes experiments on the toy corpus, with a short schedule, that share one work folder."""
+
+    def make(*changes, component="crup_ner", **fields):
+        schedule = {"epochs": 15, "learn_rate": 0.005}
+        return Experiment(
+            dataset=Dataset(toy_corpus),
+            configured=Recipe(component=component, encoder=tiny_encoder, learn=schedule),
+            changes=changes,
+            work=tmp_path / "work",
+            **fields,
+        )
+
+    return make
