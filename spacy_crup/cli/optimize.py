@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.compare import HtmlOption, MaxDropOption, show_comparison
 from spacy_crup.cli.console import plain, stderr
 from spacy_crup.cli.evaluate import MODEL_HELP, JsonOption
@@ -44,7 +45,7 @@ def optimize(
     from spacy_crup.workflow.optimize import optimize
 
     nlp = load(model)
-    comparison = optimize(nlp, text=text, options=options)
+    comparison = optimize(nlp, text=text, options=options, on_problems=print_problems)
     save(nlp, output)
     if comparison is None:
         stderr.print(plain(f"Saved {output}"), soft_wrap=True)

@@ -81,6 +81,8 @@ class Wordpieces:
         self._tokenizer.no_truncation()
         # A user's "[SEP]" is text, not a separator.
         self._tokenizer.encode_special_tokens = True
+        added = self._tokenizer.get_added_tokens_decoder()
+        self._special = {piece for piece, token in added.items() if token.special}
 
         sample = self._tokenizer.encode("a")
         content = [index for index, text in enumerate(sample.sequence_ids) if text is not None]
@@ -99,4 +101,6 @@ class Wordpieces:
         pieces = self._tokenizer.encode(" " + word, add_special_tokens=False).ids
         if len(pieces) > LONGEST_WORD:
             pieces = pieces[: LONGEST_WORD // 2] + pieces[-LONGEST_WORD // 2 :]
-        return pieces or [self.vocabulary.unknown]
+        # Unigram vocabularies (XLM-R) list "</s>" among their ordinary pieces too.
+        unknown = self.vocabulary.unknown
+        return [unknown if piece in self._special else piece for piece in pieces] or [unknown]

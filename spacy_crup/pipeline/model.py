@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NoReturn, cast
 from weakref import WeakKeyDictionary
 
@@ -111,21 +110,6 @@ class TaggerModel(Model):
         state = self.head.state_dict(prefix="head.")
         weights = self._weights(1.0)
         return state | {name: weight.data for name, weight, _ in weights if weight.requires_grad}
-
-    @contextmanager
-    def restoring(self) -> Iterator[None]:
-        """Undo whatever the block trains or adds."""
-        head = _head_to_bytes(self.head)
-        upper = self.encoder.upper
-        trained = [weight for weight in upper.parameters() if weight.requires_grad] if upper else []
-        saved = [weight.detach().clone() for weight in trained]
-        try:
-            yield
-        finally:
-            self.clear_gradients()
-            _head_from_bytes(self.head, head, self.encoder.device)
-            for weight, value in zip(trained, saved, strict=True):
-                weight.data.copy_(value)
 
     def _weights(self, encoder_rate: float) -> Iterator[tuple[str, torch.nn.Parameter, float]]:
         yield from ((name, weight, 1.0) for name, weight in self.head.named_parameters("head"))

@@ -1,9 +1,11 @@
 """Make a pipeline faster and smaller, by running its encoders in int8 with ONNX Runtime."""
 
+from collections.abc import Callable, Sequence
+
 from spacy.language import Language
 from spacy.util import split_requirement
 
-from spacy_crup.corpus import ReadOptions
+from spacy_crup.corpus import Problem, ReadOptions
 from spacy_crup.encoding.int8.runtime import REQUIREMENT
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
@@ -17,7 +19,11 @@ from spacy_crup.workflow.history import record_step
 
 
 def optimize(
-    nlp: Language, *, text: Data | None = None, options: ReadOptions | None = None
+    nlp: Language,
+    *,
+    text: Data | None = None,
+    options: ReadOptions | None = None,
+    on_problems: Callable[[Sequence[Problem]], None] | None = None,
 ) -> Comparison | None:
     """Replace, in place, the encoders of our components by int8 ones. See docs/speed.md.
 
@@ -34,6 +40,8 @@ def optimize(
     # Words read within the zone leave the string store with it, and so are never saved.
     with nlp.memory_zone():
         corpus = None if text is None else as_corpus(text, nlp, options, allow_raw=True)
+        if corpus is not None and on_problems is not None:
+            on_problems(corpus.problems)
         before = None if corpus is None else take_snapshot(nlp, corpus.docs)
         for component, int8 in converted:
             component.model.encoder_model.use_int8(int8)

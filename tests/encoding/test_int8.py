@@ -1,0 +1,104 @@
+import pytest
+import torch
+
+from spacy_crup.encoding.int8.encoder import Int8Encoder
+from spacy_crup.errors import CrupError
+
+pytest.importorskip("onnx")
+pytest.importorskip("onnxruntime")
+
+from spacy_crup.encoding.int8.convert import convert
+
+EVERY_STATE = {"depths": (0.0, 0.25, 0.5, 0.75, 1.0), "top_first_piece": True}
+
+
+def in_int8(encoder):
+    return Int8Encoder(convert(encoder), encoder.settings, device=encoder.device)
+
+
+def features(encoder, texts):
+    return encoder.finish(encoder.freeze(texts), encoder.upper).detach()
+
+
+def worst_error(encoder, texts):
+    expected = features(encoder, texts)
+    errors = (features(in_int8(encoder), texts) - expected).norm(dim=1) / expected.norm(dim=1)
+    return errors.max()
+
+
+def vary_biases_and_norms(encoder):
+    """They start as zeros and ones, which would hide one that is left out."""
+    generator = torch.Generator().manual_seed(0)
+    for weight in encoder.lower.parameters():
+        if weight.ndim == 1:
+            weight.data += 0.2 * torch.randn(weight.shape, generator=generator)
+    return encoder
+
+
+@pytest.mark.parametrize(
+    "family", ["bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"]
+)
+def test_int8_features_are_close_to_the_float_ones(make_encoder, texts, family):
+    encoder = vary_biases_and_norms(make_encoder(family, window=512, **EVERY_STATE))
+    assert 0 < worst_error(encoder, texts) < 0.05
+
+
+@pytest.mark.parametrize(
+    "changes", [{"trained_depth": 0.5}, {"trained_depth": 1.0}, {"depths": (0.0,)}], ids=str
+)
+def test_trained_layers_and_any_depths_are_carried_over(make_encoder, texts, changes):
+    assert worst_error(vary_biases_and_norms(make_encoder(**changes)), texts) < 0.05
+
+
+def test_one_huge_channel_does_not_drown_the_others(make_encoder, texts):
+    encoder = make_encoder(depths=(0.25,), word_shapes=False)
+    layer = encoder.lower.transformer.encoder.layer[0]
+    layer.attention.output.LayerNorm.bias.data[0] = 100
+    layer.intermediate.dense.weight.data[:, 0] /= 100
+    layer.output.dense.bias.data[0] = -100
+    assert worst_error(encoder, texts) < 0.1
+
+
+def test_features_are_the_same_bit_for_bit_in_any_batch(make_encoder, texts):
+    encoder = in_int8(make_encoder())
+    alone = torch.cat([features(encoder, [words]) for words in texts])
+    assert torch.equal(features(encoder, texts * 40), alone.repeat(40, 1))
+
+
+def test_conversion_repeats_exactly_and_has_its_own_fingerprint(make_encoder):
+    encoder = make_encoder()
+    assert convert(encoder) == convert(make_encoder())
+    others = (encoder, in_int8(encoder), in_int8(make_encoder("roberta")))
+    assert len({one.fingerprint for one in others}) == 3
+
+
+def test_the_runtime_follows_torchs_thread_count(make_encoder, texts, monkeypatch):
+    import onnxruntime
+
+    encoder, opened = in_int8(make_encoder()), []
+    session = onnxruntime.InferenceSession
+
+    def open_session(graph, options, providers):
+        opened.append(options.intra_op_num_threads)
+        return session(graph, options, providers)
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", open_session)
+    results = []
+    for threads in (1, 1, 2):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        results.append(features(encoder, texts))
+    assert opened == [1, 2]
+    assert torch.equal(results[0], results[2])
+
+
+@pytest.mark.parametrize("family", ["albert", "deberta-v2", "modernbert", "mpnet"])
+def test_other_architectures_are_refused_by_name(make_encoder, family):
+    with pytest.raises(CrupError, match=f"cannot be optimized: its type is {family}"):
+        convert(make_encoder(family))
+
+
+def test_another_activation_is_refused(make_encoder):
+    encoder = make_encoder()
+    encoder.lower.transformer.config.hidden_act = "relu"
+    with pytest.raises(CrupError, match="its activation is relu"):
+        convert(encoder)
