@@ -14,7 +14,7 @@ from spacy_crup.nn.tags import per_tag, tag_count, transition_prior
 
 # Where a new label starts. A few examples cannot teach that entities are rare, that they tend
 # to go on, and that they seldom touch; more examples are free to overrule all three.
-_NEW_LABEL_SCORE = -4.0
+_NEW_LABEL_SCORE = -4.5
 _EXTEND_SCORE = 1.0
 _TOUCH_SCORE = -3.0
 _WIDEST_BLOCK = 4
@@ -58,11 +58,15 @@ class CrfHead(Head):
         self.taught.fill_(True)
         self.to(block.classifier.weight.device)
 
-    def open_block(self, labels: list[int], *, protect: bool) -> None:
+    def open_block(self, labels: list[int], *, protect: bool, few_shot: bool) -> None:
         """Add a block for `labels`. If `protect`, nothing that concerns only others is trained."""
         self.settled_transitions = self.transitions.detach()
-        width = self.hidden_width * min(len(labels), _WIDEST_BLOCK)
-        self.blocks.append(TaskBlock(self.feature_width, labels=labels, hidden_width=width))
+        # A handful of mentions can place one hyperplane, and may not show an I tag at all.
+        tied = few_shot and self.hidden_width > 0
+        width = 0 if tied else self.hidden_width * min(len(labels), _WIDEST_BLOCK)
+        self.blocks.append(
+            TaskBlock(self.feature_width, labels=labels, hidden_width=width, tied=tied)
+        )
         self._start_changes(len(self.settled_transitions), protect=protect)
         self.to(self.taught.device)
 

@@ -11,20 +11,30 @@ from spacy_crup.nn.tags import TIE_BREAK
 
 
 class TaskBlock(nn.Module):
-    """What one task learned: B and I scores for its labels. It starts as all zeros."""
+    """What one task learned: B and I scores for its labels. It starts as all zeros.
 
-    def __init__(self, feature_width: int, *, labels: list[int], hidden_width: int) -> None:
+    If `tied`, a label has one score for both, and the transitions alone tell B from I.
+    """
+
+    def __init__(
+        self, feature_width: int, *, labels: list[int], hidden_width: int, tied: bool
+    ) -> None:
         super().__init__()
         self.labels = labels
-        self.arguments: dict[str, Any] = {"labels": labels, "hidden_width": hidden_width}
+        self.arguments: dict[str, Any] = {
+            "labels": labels,
+            "hidden_width": hidden_width,
+            "tied": tied,
+        }
         self.network = ContextNetwork(feature_width, hidden_width) if hidden_width else None
-        self.output = nn.Linear(hidden_width or feature_width, 2 * len(labels))
+        self.output = nn.Linear(hidden_width or feature_width, (1 if tied else 2) * len(labels))
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
     def forward(self, features: Tensor, layout: Layout) -> Tensor:
         """(words, feature_width) to (words, 2 * labels)."""
-        return self.output(features if self.network is None else self.network(features, layout))
+        scores = self.output(features if self.network is None else self.network(features, layout))
+        return scores.repeat_interleave(2, dim=1) if self.arguments["tied"] else scores
 
 
 class ImportedBlock(nn.Module):

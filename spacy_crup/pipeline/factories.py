@@ -165,7 +165,7 @@ def make_crup_ner(
             "hidden_width": 64,
         },
         "protect_old_labels": True,
-        "real_loss": "sequence",
+        "real_loss": "likelihood",
         "path_count": 10,
         "replay_weight": 1.0,
         "replay_samples": 50,

@@ -142,7 +142,9 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
 
     def _open_block(self) -> None:
         slots = self.table.slots(self.task.labels)
-        self.head.open_block(slots, protect=self.settings.protect_old_labels)
+        self.head.open_block(
+            slots, protect=self.settings.protect_old_labels, few_shot=self.task.few_shot
+        )
 
     @torch.no_grad()
     def _observe(self, texts: Sequence[FrozenText]) -> None:

@@ -26,6 +26,8 @@ class Task:
     old_slots: list[int] | None = None
     #: How many other words a word of a new label's mention counts for in the loss.
     mention_weight: float = 3.0
+    #: Whether there are so few mentions that the simplest model will do best.
+    few_shot: bool = False
 
     @property
     def started(self) -> bool:

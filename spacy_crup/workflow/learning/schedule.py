@@ -14,7 +14,8 @@ _FEWEST_EPOCHS = 4
 _SMALLEST_BATCH, _LARGEST_BATCH = 300, 1000
 _LEARN_RATE = 1e-3
 _HEAVIEST_MENTION = 10.0
-_AMPLE_MENTIONS = 1000
+_FEW_MENTIONS, _AMPLE_MENTIONS = 18, 1000
+_WORDS_OUTWEIGHED = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,7 @@ class Schedule:
     batch_texts: int
     learn_rate: float
     mention_weight: float
+    few_shot: bool
 
     def rate_at(self, step: int) -> float:
         """Level for the first half, then falling to zero."""
@@ -64,13 +66,17 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
     by_size = round(_STEPS_PER_ROOT_WORD * math.sqrt(words))
     steps = max(_FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch)
     # A few mentions show a small part of a label, and a model fitted to them misses the rest.
-    weight = min(max(math.sqrt(_AMPLE_MENTIONS / max(mentions, 1)), 1.0), _HEAVIEST_MENTION)
+    # Weight makes up for that, but only as far as there are other words to balance it.
+    mentioned = sum(end - start for gold in golds for start, end, _ in gold.entities)
+    balanced = _WORDS_OUTWEIGHED * words / max(mentioned, 1)
+    weight = max(min(math.sqrt(_AMPLE_MENTIONS / max(mentions, 1)), balanced, _HEAVIEST_MENTION), 1)
     return Schedule(
         steps=steps if overrides.epochs is None else overrides.epochs * steps_per_epoch,
         batch_words=batch_words,
         batch_texts=overrides.batch_texts or len(golds),
         learn_rate=overrides.learn_rate or _LEARN_RATE,
         mention_weight=overrides.mention_weight or weight,
+        few_shot=mentions < _FEW_MENTIONS,
     )
 
 

@@ -61,6 +61,7 @@ class Trainer:
         self.on_progress(stage, 0, schedule.steps)
         component.begin_task(self.labels)
         component.task.mention_weight = schedule.mention_weight
+        component.task.few_shot = schedule.few_shot
         annotated = [gold for gold in golds if not gold.is_raw]
         component.prepare(sample_words(annotated, _STARTING_WORDS, generator))
 
