@@ -1,0 +1,26 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := demo-model
+
+.PHONY: demo test lint install
+
+demo: install
+	rm -rf $(DEMO)
+	$(BIN)/spacy-crup learn dslim/bert-base-NER assets/dishes.jsonl --output $(DEMO)
+	$(BIN)/spacy-crup compare dslim/bert-base-NER $(DEMO) assets/dishes_raw.txt
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
