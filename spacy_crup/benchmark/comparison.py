@@ -49,8 +49,8 @@ def to_markdown(setting: Setting, results: Sequence[Result], everything: Sequenc
 
 
 def _table(setting: Setting, rows: Sequence[Mapping], quoted: Sequence[Mapping]) -> Table:
-    keys = dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
-    figures = [key for key in keys if key not in ("name", "run")]
+    keys = dict.fromkeys(key for row in rows for key in row if key not in ("name", "run"))
+    figures = [key for key in keys if any(row.get(key) is not None for row in rows)]
     shown = [*rows, *(row for row in quoted if not set(row).isdisjoint(figures))]
     cells = [
         [row["name"], *(show(row.get(k), k.partition("@")[0]) for k in figures), row.get("run", "")]
@@ -67,12 +67,11 @@ def _heading(key: str, protocol: str) -> str:
 
 
 def _slices(result: Result) -> dict[str, Any]:
-    types, row = len(result["labels"]), {}
-    for step in result["steps"][:-1]:
-        if types <= _LONGEST_LISTED:
-            row[f"f1@{step['step']}"] = step.get("f1")
-        elif step["step"] == _QUOTED_STEPS.get(types):
-            row |= {f"{key}@{step['step']}": step.get(key) for key in ("f1", "af1")}
+    types, steps = len(result["labels"]), {step["step"]: step for step in result["steps"]}
+    columns = [("f1", step) for step in range(1, types)] if types <= _LONGEST_LISTED else []
+    if types in _QUOTED_STEPS:
+        columns = [(key, _QUOTED_STEPS[types]) for key in ("f1", "af1")]
+    row = {f"{key}@{step}": steps.get(step, {}).get(key) for key, step in columns}
     keys = (*_SLICE_FIGURES, *(["mean_macro_f1"] if result["protocol"] == "greedy" else []))
     return row | {key: result["summary"].get(key) for key in (*keys, "seconds")}
 

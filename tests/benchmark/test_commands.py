@@ -19,7 +19,7 @@ RUNS = {
     "supervised": "supervised --method bert-tagger --name Tagger",
     "confidence": "confidence --split dev --component crup_ner",
     "online": "online --top 1 --component crup_ner",
-    "few-shot": "few-shot --groups 'PER LOC/DRUG' --shots 2 --base-set learn.epochs=2 --set inversion_steps=2",
+    "few-shot": "few-shot --groups 'PER LOC/DRUG' --shots 2 --base-set learn.epochs=2",
     "prototypes": "prototypes --component crup_ner",
     "synthetic": "synthetic --shots 2 --component fscil_crf_ner --set inversion_steps=2",
 }
