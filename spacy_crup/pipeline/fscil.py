@@ -23,9 +23,6 @@ from spacy_crup.pipeline.synthetic import InversionSettings, Synthetic, synthesi
 from spacy_crup.pipeline.targets import Gold
 from spacy_crup.pipeline.task import Task, Teacher, widen
 
-# However many labels there are, replay costs no more than this many labels' worth of texts.
-_MOST_REPLAYED_LABELS = 8
-
 
 @dataclass(frozen=True, kw_only=True)
 class FscilSettings(InversionSettings):
@@ -81,7 +78,7 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
                 opinion = self.teacher(encoder, texts, self._layout(texts)).marginals
             loss = loss + self._replay_loss(texts, opinion, self.teacher)
         if self.synthetic:
-            labels = min(len(self.synthetic) // self.settings.replay_samples, _MOST_REPLAYED_LABELS)
+            labels = len(self.synthetic) // self.settings.replay_samples
             drawn = torch.randperm(len(self.synthetic))[: labels * self.settings.replay_batch]
             batch = [self.synthetic[index] for index in drawn.tolist()]
             opinion = torch.cat([sample.marginals for sample in batch])

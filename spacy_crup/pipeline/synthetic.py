@@ -6,6 +6,7 @@ layer is trained, as published, and the head's own input if none is.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Literal
 
 import numpy
@@ -24,6 +25,7 @@ from spacy_crup.pipeline.settings import Settings
 from spacy_crup.pipeline.task import Teacher
 
 _NOISE_DEVIATION = 0.35
+_MOST_LABELS_IN_FULL = 8
 # Texts inverted at once, which bounds the memory of the backward pass.
 _CHUNK_TEXTS = 256
 
@@ -63,12 +65,13 @@ def synthesize(
     slots: Sequence[int],
     settings: InversionSettings,
 ) -> list[Synthetic]:
-    """`replay_samples` texts for each slot, slot by slot."""
+    """`replay_samples` texts for each slot; with many slots, fewer, so that the cost is bounded."""
     space = _InputSpace(encoder, teacher, real_texts)
+    total = settings.replay_samples * min(len(slots), _MOST_LABELS_IN_FULL)
+    turns = cycle(slots[index] for index in torch.randperm(len(slots)).tolist())
     wanted = [
         sample_tags(slot, longest_text=settings.inversion_length).to(encoder.device)
-        for slot in slots
-        for _ in range(settings.replay_samples)
+        for slot in islice(turns, total)
     ]
     chunks = (wanted[start : start + _CHUNK_TEXTS] for start in range(0, len(wanted), _CHUNK_TEXTS))
     return [text for chunk in chunks for text in _invert_chunk(space, chunk, settings)]
