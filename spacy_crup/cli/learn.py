@@ -13,7 +13,7 @@ from spacy_crup.cli.evaluate import GpuOption, JsonOption, LabelsOption, parse_l
 from spacy_crup.cli.options import with_read_options
 from spacy_crup.cli.progress import showing_progress
 from spacy_crup.errors import CrupError
-from spacy_crup.workflow.output import require_new_output
+from spacy_crup.workflow.output import require_new_output, require_writable
 
 if TYPE_CHECKING:
     from spacy_crup.corpus import ReadOptions
@@ -58,6 +58,8 @@ def learn(
 ) -> None:
     """Teach a model new labels, or more of those that it has, and report what changed."""
     require_new_output(output)
+    if html is not None:
+        require_writable(html)
     for path in (*data, text, dev, config):
         if path is not None and not path.exists():
             raise CrupError(f"{path}: There is no such file or folder.")

@@ -25,6 +25,9 @@ def suggest(
     labels: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="The labels to improve; all by default.")
     ] = None,
+    doccano: Annotated[
+        bool, typer.Option("--doccano", help="Write doccano's JSONL instead of Prodigy's.")
+    ] = False,
     gpu_id: GpuOption = -1,
     options: "ReadOptions",
 ) -> None:
@@ -32,12 +35,14 @@ def suggest(
     require_new_output(output)
     from spacy_crup.corpus import read_texts
     from spacy_crup.workflow.load import load, use_gpu
-    from spacy_crup.workflow.suggest import suggest
+    from spacy_crup.workflow.suggest import for_doccano, suggest
 
     use_gpu(gpu_id)
     records = suggest(
         load(model), read_texts(text, options), count=count, labels=parse_labels(labels)
     )
+    if doccano:
+        records = list(map(for_doccano, records))
     with staged(output) as scratch:
         scratch.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
     stderr.print(plain(f"Wrote {len(records):,} texts to {output}"), soft_wrap=True)

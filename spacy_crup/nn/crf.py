@@ -75,13 +75,10 @@ class LinearChain:
         # Scores are doubles, so that a close call deep into a long text is not rounded away.
         first = (steps[0].double() + self.transitions[OUTSIDE]).unsqueeze(2)
         scores = pad(first, (0, count - 1), value=-torch.inf).flatten(1)
-        moves = self.transitions.repeat_interleave(count, dim=0).T.contiguous()
+        moves = self.transitions.T.contiguous()
         pointers = []
         for emissions in steps[1:]:
-            candidates = scores[: len(emissions), None, :] + moves
-            best, sources = (
-                candidates.max(dim=2, keepdim=True) if count == 1 else candidates.topk(count, dim=2)
-            )
+            best, sources = _best_arrivals(scores[: len(emissions)], moves, count)
             scores[: len(emissions)] = (best + emissions.unsqueeze(2)).flatten(1)
             pointers.append(sources.flatten(1).int())
 
@@ -121,3 +118,20 @@ class LinearChain:
     @cached_property
     def _moves(self) -> Tensor:
         return self.transitions.double().exp()
+
+
+def _best_arrivals(scores: Tensor, moves: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The `count` best ways into each tag, and the states that they leave: (texts, tags, count).
+
+    Shapes: scores (texts, states), moves (to tag, from tag).
+    """
+    ranked = scores.unflatten(1, (-1, count))
+    leaders = ranked[:, None, :, 0] + moves
+    if count == 1:
+        return leaders.max(dim=2, keepdim=True)
+    # Only the tags whose best paths lead can supply any, which spares a factor of `count`.
+    tags = leaders.topk(min(count, len(moves)), dim=2).indices
+    texts = torch.arange(len(scores), device=scores.device)[:, None, None]
+    candidates = ranked[texts, tags] + moves.expand_as(leaders).gather(2, tags).unsqueeze(3)
+    best, picks = candidates.flatten(2).topk(count, dim=2)
+    return best, tags.gather(2, picks // count) * count + picks % count

@@ -1,4 +1,4 @@
-"""Hooks for `spacy train`."""
+"""What concerns a whole pipeline: finding our components, and the hooks for `spacy train`."""
 
 import copy
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from spacy.language import Language
 from spacy.strings import StringStore
 from spacy.util import resolve_dot_names
+from spacy.vocab import Vocab
 
 from spacy_crup.pipeline.learner import Learner
 
@@ -28,13 +29,14 @@ def begin_task(nlp: Language, labels: Sequence[str] | None) -> None:
 
 def without_words(nlp: Language) -> Language:
     """A stand-in for `nlp.to_disk` whose string store has only labels and words with vectors."""
-    strings = nlp.vocab.strings
+    strings, vectors = nlp.vocab.strings, nlp.vocab.vectors
     kept = [label for labels in nlp.pipe_labels.values() for label in labels]
-    kept += [strings[key] for key in nlp.vocab.vectors if key in strings]
+    kept += [strings[key] for key in vectors if key in strings]
     stand_in = copy.copy(nlp)
-    stand_in.vocab = type(nlp.vocab)(
-        strings=StringStore(kept),
-        lookups=nlp.vocab.lookups,
-    )
-    stand_in.vocab.vectors = copy.copy(nlp.vocab.vectors)
+    stand_in.vocab = Vocab(strings=StringStore(kept), lookups=nlp.vocab.lookups)
+    stand_in.meta = copy.deepcopy(nlp.meta)
+    # A vocab that is given vectors takes in all their strings, and lends them its own store.
+    vectors.strings = StringStore()
+    stand_in.vocab.vectors = vectors
+    vectors.strings = strings
     return stand_in

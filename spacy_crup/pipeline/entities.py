@@ -12,6 +12,9 @@ from spacy_crup.annotations import SCORED_KEY, confidence
 _BEGIN = 3
 _FREE = -1
 
+#: Start, end and label of a ruler's match.
+Ruled = tuple[int, int, str]
+
 
 def add_entities(
     doc: Doc,
@@ -44,7 +47,7 @@ def add_entities(
     doc.spans[SCORED_KEY] = SpanGroup(doc, name=SCORED_KEY, attrs={"entities": rows})
 
 
-def ruled_spans(nlp: Language, doc: Doc) -> Collection[tuple[int, int, str]]:
+def ruled_spans(nlp: Language, doc: Doc) -> Collection[Ruled]:
     """What the pipeline's rulers match. A doc does not record which component set an entity."""
     matches = set()
     for _, ruler in nlp.pipeline:

@@ -4,7 +4,7 @@ Edits change only this table. A merged label has several slots, and a removed la
 on competing for words unseen, so no edit can move another entity.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from spacy_crup.errors import CrupError
@@ -32,30 +32,20 @@ class LabelTable:
         wanted = set(labels)
         return [slot for slot, name in enumerate(self.shown) if name in wanted]
 
-    def merge(self, labels: Iterable[str], into: str) -> None:
-        """Give `labels` the name `into`. Unless it has a threshold, it takes their lowest."""
+    def merge(self, labels: Sequence[str], into: str) -> None:
+        """Give `labels` the name `into`. If that is new, it takes their lowest threshold."""
         check_name(into)
-        labels = self.require(labels)
+        is_new = into not in self.labels
         for slot in self.slots(labels):
             self.names[slot] = into
         moved = [self.thresholds.pop(label, 0.0) for label in labels if label != into]
-        if lowest := min(moved, default=0.0):
-            self.thresholds.setdefault(into, lowest)
+        if is_new and min(moved):
+            self.thresholds[into] = min(moved)
 
-    def remove(self, labels: Iterable[str]) -> None:
-        labels = self.require(labels)
+    def remove(self, labels: Sequence[str]) -> None:
         self.removed += self.slots(labels)
         for label in labels:
             self.thresholds.pop(label, None)
-
-    def require(self, labels: Iterable[str]) -> list[str]:
-        labels = list(labels)
-        if unknown := [label for label in labels if label not in self.labels]:
-            raise CrupError(
-                f"There is no label {', '.join(unknown)}. "
-                f"The labels are: {', '.join(self.labels) or 'none'}."
-            )
-        return labels
 
 
 def check_name(label: object) -> None:

@@ -108,6 +108,7 @@ class Learner(Recognizer[HeadT, SettingsT]):
             loss = self._loss(batch)
         if not loss.isfinite():
             self.model.clear_gradients()
+            self.set_task(self.task)
             raise CrupError(non_finite("loss"))
         if loss.requires_grad:
             loss.backward()
@@ -120,13 +121,7 @@ class Learner(Recognizer[HeadT, SettingsT]):
         """Take in the labels of `golds`, and start the task on them if it has not started."""
         encoder = self.model.encoder
         found = list(dict.fromkeys(label for gold in golds for label in gold.labels))
-        if [label for label in found if self._add_slot(label)] and self.task.started:
-            self.set_task(Task())
-        if not (self.task.declared and self.task.started):
-            taught = {self.table.names[slot] for slot in self._taught_slots()}
-            joining = [label for label in found if not (self.task.declared and label in taught)]
-            self.task.labels += [label for label in joining if label not in self.task.labels]
-
+        self._admit(found)
         annotated = [gold for gold in golds if not gold.is_raw]
         if annotated and self.task.labels and not self.prepared:
             resumed = self.task.started
@@ -144,13 +139,27 @@ class Learner(Recognizer[HeadT, SettingsT]):
     @contextmanager
     def trial(self) -> Iterator[None]:
         """Whatever is learned within the block is undone at its end."""
-        table, task = deepcopy(self.table), deepcopy(self.task)
+        undo = self.undo_point()
         try:
-            with self.model.restoring():
-                yield
+            yield
         finally:
+            undo()
+
+    def undo_point(self) -> Callable[[], None]:
+        """A function that takes back, once, whatever is learned or added from now on."""
+        table, task, shape = deepcopy((self.table, self.task, self.head.describe()))
+        saved = {name: tensor.clone() for name, tensor in self.model.trained_state().items()}
+
+        def undo() -> None:
+            self.model.clear_gradients()
+            self.head.cpu().rebuild(shape)
+            self.head.to(self.model.encoder.device).eval()
+            for name, tensor in self.model.trained_state().items():
+                tensor.copy_(saved[name])
             self.table = table
             self.set_task(task)
+
+        return undo
 
     def score(self, examples: Iterable[Example], **ignored: Any) -> dict[str, Any]:
         examples = list(examples)
@@ -160,8 +169,8 @@ class Learner(Recognizer[HeadT, SettingsT]):
         old_entities = []
         if self.teacher is not None:
             shown = self.table.shown
-            old_labels = {shown[slot] or "" for slot in self.task.old_slots or ()} - found - {""}
-        if self.teacher is not None and old_labels:
+            old_labels = set(filter(None, (shown[slot] for slot in self.task.old_slots or ())))
+            old_labels -= gold_labels
             docs = [example.predicted for example in examples]
             before = find_entities(self.model.encoder, self.teacher.upper, self.teacher.head, docs)
             old_entities = [
@@ -177,6 +186,19 @@ class Learner(Recognizer[HeadT, SettingsT]):
 
     def _start_task(self, golds: Sequence[Gold], *, resumed: bool) -> None:
         raise NotImplementedError
+
+    def _admit(self, labels: Sequence[str]) -> None:
+        """Bring the task up to date with the labels that occur in a batch."""
+        shown = self.table.shown
+        taught = {shown[slot] for slot in self._taught_slots()}
+        new = [label for label in labels if label not in taught and label not in self.task.labels]
+        for label in new:
+            self._add_slot(label)
+        # Data that brings a label unannounced may be annotated for that label alone.
+        if new and self.task.started:
+            self.set_task(Task())
+        joining = new if self.task.declared else labels
+        self.task.labels += [label for label in joining if label not in self.task.labels]
 
     def _allowed(self, golds: Sequence[Gold], annotated: Sequence[str]) -> Tensor:
         taught = self.head.taught_tags

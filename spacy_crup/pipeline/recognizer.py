@@ -1,10 +1,10 @@
 """What both components are to a pipeline that only predicts: labels, entities, saved state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import srsly
 from spacy.language import Language
@@ -16,7 +16,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.nn.head import Head
 from spacy_crup.pipeline import storage
 from spacy_crup.pipeline.decoding import Found
-from spacy_crup.pipeline.entities import add_entities, ruled_spans
+from spacy_crup.pipeline.entities import Ruled, add_entities, ruled_spans
 from spacy_crup.pipeline.labels import LabelTable
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.settings import Settings
@@ -83,7 +83,18 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
             if (label := shown[slot]) and score >= self.thresholds.get(label, 0.0)
         ]
 
-    def _may_replace(self, entity: Span, score: float, *, ruled: Any) -> bool:
+    def require_finite(self) -> None:
+        """Refuse weights that training has ruined. Forbidden transitions are -inf on purpose."""
+        tensors = self.model.trained_state().values() if self.model.is_initialized else ()
+        if any((tensor.isnan() | tensor.isposinf()).any() for tensor in tensors):
+            raise CrupError(
+                f"Training has left '{self.name}' with weights that are not finite. Start again "
+                f"from the last saved pipeline, with a lower learning rate or encoder_rate."
+            )
+
+    def _may_replace(
+        self, entity: Span, score: float, *, ruled: Callable[[], Collection[Ruled]]
+    ) -> bool:
         return (
             entity.label_ in self.settings.overwrite_labels
             and score >= self.settings.overwrite_threshold
@@ -102,8 +113,9 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
         return self._from_parts(parts, source)
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        parts = self._to_parts()
         Path(path).mkdir(parents=True, exist_ok=True)
-        for name, data in self._to_parts().items():
+        for name, data in parts.items():
             Path(path, name).write_bytes(data)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
@@ -111,6 +123,7 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
         return self._from_parts({f.name: f.read_bytes() for f in files if f.is_file()}, str(path))
 
     def _to_parts(self) -> dict[str, bytes]:
+        self.require_finite()
         state = {
             "labels": asdict(self.table),
             "task": asdict(self.task),

@@ -44,6 +44,13 @@ class Gold:
     def is_raw(self) -> bool:
         return len(self.missing) == len(self.words) and not self.rejected
 
+    @property
+    def description(self) -> str:
+        """The same in every process, which the repr of a set is not."""
+        return repr(
+            (self.words, self.entities, self.missing, self.rejected, sorted(self.silent_on))
+        )
+
     def part(self, start: int, end: int) -> "Gold":
         """The words from `start` to `end`, neither of which may lie inside an entity."""
         return Gold(
@@ -91,10 +98,8 @@ def allowed_tags(golds: Sequence[Gold], table: LabelTable, annotated: Collection
     rows = []
     for gold in golds:
         allowed = numpy.ones((len(gold.words), tag_count(len(table.names))), dtype=bool)
-        ruled_out = (set(annotated) - gold.silent_on).union(gold.labels)
-        allowed[:, [tag for label in ruled_out for tag in (*begins[label], *insides[label])]] = (
-            False
-        )
+        for label in (set(annotated) - gold.silent_on).union(gold.labels):
+            allowed[:, begins[label] + insides[label]] = False
         allowed[gold.missing] = True
         for start, label in gold.rejected:
             allowed[start, begins.get(label, [])] = False
@@ -102,6 +107,9 @@ def allowed_tags(golds: Sequence[Gold], table: LabelTable, annotated: Collection
             allowed[start:end] = False
             allowed[start, begins[label]] = True
             allowed[start + 1 : end, insides[label]] = True
+        # An entity's end is known even if nothing else about the next word is.
+        for _, end, label in gold.entities:
+            allowed[end : end + 1, insides[label]] = False
         rows.append(allowed)
     return torch.from_numpy(numpy.concatenate(rows))
 

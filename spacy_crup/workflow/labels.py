@@ -85,6 +85,8 @@ def _owners(nlp: Language, labels: Sequence[str]) -> list[tuple[Learner, list[st
     labels = list(dict.fromkeys([labels] if isinstance(labels, str) else labels))
     components = _components(nlp)
     known = [label for component in components for label in component.labels]
+    if not labels:
+        raise CrupError(f"No label was given. The labels are: {', '.join(known) or 'none'}.")
     if unknown := [label for label in labels if label not in known]:
         raise CrupError(
             f"{', '.join(unknown)} cannot be edited. The labels of crup_ner and fscil_crf_ner "

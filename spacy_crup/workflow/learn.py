@@ -1,7 +1,7 @@
 """The main job: teach a pipeline labels, and measure what that did."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from spacy_crup.pipeline.labels import check_name
 from spacy_crup.pipeline.targets import Gold
 from spacy_crup.report import Comparison
 from spacy_crup.scoring import Scores, score_entities
-from spacy_crup.workflow.compare import compare_snapshots, take_snapshot
+from spacy_crup.workflow.compare import Snapshot, compare_snapshots, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.evaluate import predict_entities
 from spacy_crup.workflow.history import record_step
@@ -57,13 +57,16 @@ def learn(
     on_problems: Callable[[Sequence[Problem]], None] | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
-    """Teach `nlp`, in place, the labels that `data` is annotated for. See docs/api.md."""
+    """Teach `nlp`, in place, the labels that `data` is annotated for. See docs/api.md.
+
+    If this fails or is interrupted, `nlp` is as it was.
+    """
     if not isinstance(nlp, Language):
         raise CrupError(f"learn takes a pipeline, not {nlp!r}. Open it with spacy_crup.load.")
     settings = read_config(config)
     progress = on_progress or (lambda stage, done, total: None)
     # Words read within the zone leave the string store with it, and so are never saved.
-    with _forgetting_words(nlp):
+    with _forgetting_words(nlp), ExitStack() as undo:
         corpus = as_corpus(data, nlp, options)
         dev_corpus = Corpus() if dev is None else as_corpus(dev, nlp, options)
         replayed, compared = ([], []) if text is None else read_raw(text, nlp, options)
@@ -73,11 +76,14 @@ def learn(
             on_problems(problems)
 
         golds = read_golds(corpus, taught)
+        parts = in_parts(golds)
+        if all(part.is_raw for part in parts):
+            raise CrupError("No word of the data is annotated, so there is nothing to learn.")
         compared = [*dev_corpus.docs, *compared]
         compared = compared or sample_docs(corpus.docs, _COMPARED_TRAINING_WORDS, seed)
-        before = take_snapshot(nlp, compared) if measure else None
+        before = _snapshot_before(nlp, compared) if measure else None
         learner = choose_component(
-            nlp, wanted=component, encoder=encoder, config=settings, seed=seed
+            nlp, wanted=component, encoder=encoder, config=settings, seed=seed, undo=undo
         )
         added = [label for label in taught if label not in learner.labels]
         trainer = Trainer(
@@ -89,10 +95,10 @@ def learn(
             checkpoints=None if checkpoints is None else Path(checkpoints),
             on_progress=progress,
         )
-        trainer.encode(in_parts(golds))
+        trainer.encode(parts)
         on_held_out = measure and not set(taught) & set(dev_corpus.labels)
         scores = _held_out_scores(nlp, trainer, corpus.docs, golds) if on_held_out else None
-        steps = trainer.train(in_parts(golds), "Training")
+        steps = trainer.train(parts, "Training")
         learner.model.encoder.cache.clear()
 
         comparison = None
@@ -103,6 +109,7 @@ def learn(
             )
             if scores is not None:
                 comparison = comparison.with_scores(scores, "held-out examples")
+        undo.pop_all()
 
     mentions = {label: corpus.mentions[label] for label in taught}
     record_step(nlp, "learn", learner.name, added=added, mentions=mentions, texts=corpus.texts)
@@ -124,6 +131,13 @@ def _taught_labels(nlp: Language, corpus: Corpus, labels: Iterable[str] | None) 
             f"Its labels are: {', '.join(corpus.labels) or 'none'}."
         )
     return taught
+
+
+def _snapshot_before(nlp: Language, docs: Sequence[Doc]) -> Snapshot:
+    """A component that the user has only just added cannot run yet."""
+    blank = [one.name for one in learners(nlp) if not one.model.is_initialized]
+    with nlp.select_pipes(disable=blank):
+        return take_snapshot(nlp, docs)
 
 
 def _held_out_scores(

@@ -14,6 +14,10 @@ def require_new_output(path: Path) -> None:
     """Fail, before any work is done, unless `path` can be created without losing anything."""
     if path.is_symlink() or (path.exists() and (not path.is_dir() or any(path.iterdir()))):
         raise CrupError(f"{path} already exists. Choose another output, or remove it first.")
+    require_writable(path)
+
+
+def require_writable(path: Path) -> None:
     ancestor = next(parent for parent in path.absolute().parents if parent.exists())
     if not ancestor.is_dir() or not os.access(ancestor, os.W_OK | os.X_OK):
         raise CrupError(f"Cannot create {path}: {ancestor} is not a writable folder.")

@@ -1,49 +1,80 @@
 """Choose the raw texts whose annotation would teach a pipeline most."""
 
 import heapq
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
+from spacy.util import filter_spans, minibatch
 
-from spacy_crup.annotations import confidence
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.callbacks import learners
+from spacy_crup.pipeline.learner import Learner
 
 # Texts are ranked on their own first, and this many for each one wanted go on to be compared.
 _SHORTLIST = 10
 # Reading a text costs an annotator its words, and this many more for getting started.
 _STARTING_COST = 20
+_BATCH_TEXTS = 256
 
 
 def suggest(
     nlp: Language, texts: Iterable[str], *, count: int = 50, labels: Collection[str] | None = None
 ) -> list[dict[str, Any]]:
-    """The `count` texts with the most doubt for their length, as records for an annotation tool.
+    """The `count` texts with the most doubt for their length, as records in Prodigy's format.
 
     Doubt about a mention counts once, so the texts do not all ask about the same word.
     """
+    if isinstance(texts, str) or count < 1:
+        raise CrupError("suggest takes a list or stream of texts, and a count of 1 or more.")
+    labels = [labels] if isinstance(labels, str) else labels
     known = [label for component in learners(nlp) for label in component.labels]
     if not known or not set(labels or ()) <= set(known):
         raise CrupError(
             f"Cannot suggest texts for {', '.join(labels or ['this pipeline'])}: only the labels "
             f"of crup_ner and fscil_crf_ner have a confidence ({', '.join(known) or 'none here'})."
         )
-    records = (_record(doc, labels or known) for doc in nlp.pipe(texts))
+    batches = minibatch(map(nlp.tokenizer, _distinct(texts)), _BATCH_TEXTS)
+    records = (one for docs in batches for one in _records(docs, learners(nlp), labels or known))
     shortlist = heapq.nlargest(count * _SHORTLIST, records, key=lambda one: _worth(one, ()))
-    return list(_pick(list({one["text"]: one for one in shortlist}.values()), count))
+    return list(_pick(shortlist, count))
 
 
-def _record(doc: Doc, labels: Collection[str]) -> dict[str, Any]:
-    """Prodigy reads `spans`, doccano reads `label`, and Label Studio takes the `text`."""
+def for_doccano(record: dict[str, Any]) -> dict[str, Any]:
+    """Tools export the keys that they do not know, so a record must hold its guesses only once."""
+    triples = [[span["start"], span["end"], span["label"]] for span in record["spans"]]
+    return {"text": record["text"], "label": triples}
+
+
+def _distinct(texts: Iterable[str]) -> Iterator[str]:
+    seen = set()
+    for text in texts:
+        if (key := hash(text)) not in seen:
+            seen.add(key)
+            yield text
+
+
+def _records(
+    docs: Sequence[Doc], components: Sequence[Learner], labels: Collection[str]
+) -> Iterator[dict[str, Any]]:
+    """From the components' own guesses: those too weak to reach `doc.ents` are worth the most."""
+    guesses: list[dict[Span, float]] = [{} for _ in docs]
+    for component in components:
+        shown = component.table.shown
+        for doc, scores, found in zip(docs, guesses, component.predict(docs), strict=True):
+            for start, end, slot, score in found:
+                if (label := shown[slot]) and label in labels:
+                    scores[Span(doc, start, end, label)] = score
+    return map(_record, docs, guesses)
+
+
+def _record(doc: Doc, scores: dict[Span, float]) -> dict[str, Any]:
     spans = [
-        {"start": span.start_char, "end": span.end_char, "label": span.label_, "score": score}
-        for span in doc.ents
-        if span.label_ in labels and (score := confidence(span)) is not None
+        {"start": one.start_char, "end": one.end_char, "label": one.label_, "score": scores[one]}
+        for one in filter_spans(scores)
     ]
-    triples = [[span["start"], span["end"], span["label"]] for span in spans]
-    return {"text": doc.text, "spans": spans, "label": triples}
+    return {"text": doc.text, "spans": spans}
 
 
 def _doubts(record: dict[str, Any]) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import time
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -21,6 +21,7 @@ class Checkpoint:
 
     def __init__(self, folder: Path, model: TaggerModel, optimizer: Optimizer, run: object) -> None:
         self._model, self._optimizer = model, optimizer
+        self._moments: dict[str, Any] = {"first": optimizer.mom1, "second": optimizer.mom2}
         digest = blake2b(repr(run).encode("utf-8", "replace"), key=model.encoder.fingerprint)
         for tensor in model.trained_state().values():
             digest.update(tensor.cpu().numpy().tobytes())
@@ -29,19 +30,18 @@ class Checkpoint:
 
     def restore(self) -> int:
         """Take up the saved state, if there is any, and return how many steps it holds."""
-        if not self._path.exists():
+        try:
+            saved = safetensors.torch.load(self._path.read_bytes())
+        except (FileNotFoundError, safetensors.SafetensorError):  # Cut short by a power failure.
             return 0
-        saved = safetensors.torch.load(self._path.read_bytes())
         optimizer, device = self._optimizer, self._model.encoder.device
         for name, tensor in self._model.trained_state().items():
             tensor.copy_(saved[f"state/{name}"])
             if f"updates/{name}" in saved:
                 key = (self._model.id, name)
                 optimizer.nr_update[key] = int(saved[f"updates/{name}"])
-                optimizer.mom1[key] = cast(Any, torch2xp(saved[f"first/{name}"].to(device).clone()))
-                optimizer.mom2[key] = cast(
-                    Any, torch2xp(saved[f"second/{name}"].to(device).clone())
-                )
+                for part, moments in self._moments.items():
+                    moments[key] = torch2xp(saved[f"{part}/{name}"].to(device, copy=True))
         torch.set_rng_state(saved["random"].clone())
         return int(saved["steps"])
 
@@ -51,8 +51,8 @@ class Checkpoint:
         tensors = {f"state/{name}": tensor for name, tensor in self._model.trained_state().items()}
         for key, updates in self._optimizer.nr_update.items():
             tensors[f"updates/{key[1]}"] = torch.tensor(updates)
-            tensors[f"first/{key[1]}"] = xp2torch(self._optimizer.mom1[key])
-            tensors[f"second/{key[1]}"] = xp2torch(self._optimizer.mom2[key])
+            for part, moments in self._moments.items():
+                tensors[f"{part}/{key[1]}"] = xp2torch(moments[key])
         tensors |= {"steps": torch.tensor(steps), "random": torch.get_rng_state()}
         with staged(self._path) as scratch:
             plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}

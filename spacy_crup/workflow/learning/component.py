@@ -1,7 +1,7 @@
 """Find, or add, the component that will learn."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
 import torch
@@ -29,8 +29,16 @@ def find_component(nlp: Language, wanted: str | None) -> Learner | None:
 
 
 def choose_component(
-    nlp: Language, *, wanted: str | None, encoder: str | None, config: LearnConfig, seed: int
+    nlp: Language,
+    *,
+    wanted: str | None,
+    encoder: str | None,
+    config: LearnConfig,
+    seed: int,
+    undo: ExitStack | None = None,
 ) -> Learner:
+    """The component, ready to learn. Closing `undo` takes back this and all that it learns."""
+    undo = undo or ExitStack()
     component = find_component(nlp, wanted or config.factory)
     factory = wanted or config.factory or DEFAULT_FACTORY
     if component is not None:
@@ -43,8 +51,15 @@ def choose_component(
     with torch.random.fork_rng(), _valid_settings():
         torch.manual_seed(seed)
         if component is None:
-            return _add(nlp, factory, encoder, config.settings)
-        return _reconfigure(nlp, component, encoder, config.settings)
+            component = _add(nlp, factory, encoder, config.settings)
+            undo.callback(nlp.remove_pipe, component.name)
+        elif changed := _changed_config(nlp, component, encoder, config.settings):
+            unchanged, saved = nlp.get_pipe_config(component.name), component.to_bytes()
+            component = _replace(nlp, component.name, changed, saved)
+            undo.callback(_replace, nlp, component.name, unchanged, saved)
+        component.load_encoder()
+    undo.callback(component.undo_point())
+    return component
 
 
 def _add(nlp: Language, factory: str, encoder: str | None, settings: dict[str, Any]) -> Learner:
@@ -57,21 +72,15 @@ def _add(nlp: Language, factory: str, encoder: str | None, settings: dict[str, A
     # Coming after the other recognizers, ours cannot change what they decide elsewhere.
     recognizers = [name for name, meta in metas.items() if "doc.ents" in meta.assigns]
     after = recognizers[-1] if recognizers else None
-    component = cast(Learner, nlp.add_pipe(factory, after=after, config=dict(config)))
-    try:
-        component.load_encoder()
-    except BaseException:
-        nlp.remove_pipe(component.name)
-        raise
-    return component
+    return cast(Learner, nlp.add_pipe(factory, after=after, config=dict(config)))
 
 
-def _reconfigure(
+def _changed_config(
     nlp: Language, component: Learner, encoder: str | None, settings: dict[str, Any]
-) -> Learner:
+) -> Config | None:
+    """The component's config with those of `settings` that can change, if that is any change."""
     name = component.name
-    current = Config(nlp.get_pipe_config(name)).copy()
-    factory = current.pop("factory")
+    current = Config(nlp.get_pipe_config(name))
     if encoder not in (None, own_encoder := current["model"]["encoder"]["name"]):
         raise CrupError(
             f"'{name}' was built on {own_encoder} and cannot move to {encoder}. "
@@ -82,14 +91,16 @@ def _reconfigure(
     offered = settings.get("model", {}).get("encoder", {})
     changes = {key: offered[key] for key in _CHANGEABLE_IN_ENCODER if key in offered}
     config = current.merge(settings | {"model": {"encoder": changes}})
-    if config != current:
-        # Bad settings must show before the trained component is taken out.
-        nlp.create_pipe(factory, name, config=dict(config))
-        saved = component.to_bytes()
-        component = cast(Learner, nlp.replace_pipe(name, factory, config=dict(config)))
-        component.from_bytes(saved)
-    component.load_encoder()
-    return component
+    return None if config == current else config
+
+
+def _replace(nlp: Language, name: str, config: Config, saved: bytes) -> Learner:
+    """Put in `name`'s place a component that is made from `config` and has the `saved` state."""
+    settings = dict(config)
+    factory = settings.pop("factory")
+    # Bad settings must show before the trained component is taken out.
+    nlp.create_pipe(factory, name, config=settings)
+    return cast(Learner, nlp.replace_pipe(name, factory, config=settings)).from_bytes(saved)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What `learn` takes from a config: our component's settings, and the `[learn]` section."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -53,7 +54,7 @@ def _read_overrides(section: Mapping[str, Any], name: str) -> Overrides:
         if key not in known:
             raise CrupError(f"{name}: [learn] has no setting '{key}'. It has: {', '.join(known)}.")
         whole = key in ("epochs", "batch_texts")
-        if not isinstance(value, int if whole else int | float) or value <= 0:
+        if not isinstance(value, int if whole else int | float) or not 0 < value < math.inf:
             wanted = "a positive whole number" if whole else "a positive number"
             raise CrupError(f"{name}: [learn] {key} is {value!r}, but must be {wanted}.")
     return Overrides(**section)
