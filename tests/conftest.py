@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 
@@ -7,7 +9,7 @@ def tiny_encoder(tmp_path_factory):
     from tests.support.tiny import save_model
 
     folder = tmp_path_factory.mktemp("encoder")
-    save_model(folder)
+    save_model(folder, word_scale=10)
     return str(folder)
 
 
@@ -17,18 +19,27 @@ def component(request):
 
 
 @pytest.fixture(scope="session")
-def trained_folder(component, tiny_encoder, tmp_path_factory):
-    """A saved pipeline of each component that has learned PER, and then LOC. Never change it."""
+def trained_folders(tiny_encoder, tmp_path_factory):
+    """For each component, a saved pipeline that has learned PER, and then LOC. Never change it."""
     import spacy_crup
-    from tests.support.tiny import toy_docs
+    from tests.support.tiny import COMPONENTS, toy_docs
+    from tests.support.training import teach
 
-    nlp = spacy_crup.load("blank:en")
-    for seed, label in enumerate(["PER", "LOC"]):
-        docs = toy_docs(nlp.vocab, 60, [label], seed)
-        spacy_crup.learn(nlp, docs, component=component, encoder=tiny_encoder, measure=False)
-    folder = tmp_path_factory.mktemp(component)
-    nlp.to_disk(folder)
-    return folder
+    folders = {}
+    for component in COMPONENTS:
+        # English's tokenizer would take most of the time of every load.
+        nlp = spacy_crup.load("blank:xx")
+        for seed, label in enumerate(["PER", "LOC"]):
+            docs = toy_docs(nlp.vocab, 80, [label], seed)
+            teach(nlp, docs, component=component, encoder=tiny_encoder)
+        folders[component] = tmp_path_factory.mktemp(component)
+        nlp.to_disk(folders[component])
+    return folders
+
+
+@pytest.fixture(scope="session")
+def trained_folder(component, trained_folders):
+    return trained_folders[component]
 
 
 @pytest.fixture
@@ -37,3 +48,26 @@ def trained(trained_folder):
     import spacy
 
     return spacy.load(trained_folder)
+
+
+@pytest.fixture(scope="session")
+def shared(trained_folder):
+    """One copy of that pipeline for all the tests that only predict."""
+    import spacy
+
+    return spacy.load(trained_folder)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `spacy-crup` in this process, and return its exit status, output and errors."""
+    from spacy_crup.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["spacy-crup", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

@@ -104,8 +104,11 @@ def make_tokenizer(family):
     return transformers.BertTokenizer(vocab=vocab, do_lower_case=False)
 
 
-def save_model(folder, family="bert", *, tags=None, dtype=torch.float32):
-    """Save a random encoder, or a token classifier if `tags` names its classes, and return it."""
+def save_model(folder, family="bert", *, tags=None, dtype=torch.float32, word_scale=1.0):
+    """Save a random encoder, or a token classifier if `tags` names its classes, and return it.
+
+    A large `word_scale` makes words stand out from positions, so that few steps teach a label.
+    """
     tokenizer = make_tokenizer(family)
     sizes = _SIZES | {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if family == "distilbert":
@@ -119,6 +122,7 @@ def save_model(folder, family="bert", *, tags=None, dtype=torch.float32):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         model = kind.from_config(config).to(dtype).eval()
+    model.get_input_embeddings().weight.data *= word_scale
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return model

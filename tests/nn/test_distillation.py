@@ -1,0 +1,118 @@
+"""Distillation against dictionaries of paths. The teacher knows one label, the student two."""
+
+from collections import defaultdict
+
+import pytest
+import torch
+from torch.distributions import Categorical, kl_divergence
+from torch.testing import assert_close
+
+from spacy_crup.nn.distillation import (
+    collapsed_divergence,
+    correct_paths,
+    relabel,
+    relabelled_cross_entropy,
+    sequence_distillation,
+)
+from spacy_crup.nn.ragged import Layout
+from tests.support.chains import allowing, path_probabilities, random_chain
+
+OUT, B_OLD, I_OLD, B_NEW, I_NEW = range(5)
+NOT_NEW, ANY = {OUT, B_OLD, I_OLD}, set(range(5))
+NEW_TAGS = torch.tensor([False, False, False, True, True])
+#: The gold tags of four texts; None is a word that is not the new label.
+GOLD = [[None, B_NEW, None, None], [None], [B_NEW, I_NEW], [None, None, None]]
+ALLOWED = allowing(*(NOT_NEW if tag is None else {tag} for text in GOLD for tag in text))
+
+
+def corrected(path, gold):
+    tags = []
+    for tag, own in zip(path, gold, strict=True):
+        is_orphan = tag == I_OLD and tags[-1] not in (B_OLD, I_OLD)
+        tags.append(own or (B_OLD if is_orphan else tag))
+    return tuple(tags)
+
+
+@pytest.mark.parametrize("count", [1, 3, 10])
+def test_sequence_distillation_is_equations_1_to_3(count):
+    lengths = list(map(len, GOLD))
+    teacher, student = random_chain(lengths, label_count=1), random_chain(lengths)
+    expected = []
+    for gold, old, new in zip(
+        GOLD, path_probabilities(teacher), path_probabilities(student), strict=True
+    ):
+        targets = defaultdict(float)
+        for path in sorted(old, key=old.get, reverse=True)[:count]:
+            targets[corrected(path, gold)] += old[path].item()
+        rest = (1 - sum(targets.values())) * (1 - sum(new[path] for path in targets)).log()
+        expected.append(-sum(weight * new[path].log() for path, weight in targets.items()) - rest)
+
+    losses = sequence_distillation(student, teacher, ALLOWED, count=count)
+    assert_close(losses, torch.stack(expected))
+    assert_close(
+        torch.autograd.grad(losses.sum(), student.emissions),
+        torch.autograd.grad(sum(expected), student.emissions),
+    )
+
+
+def test_a_student_that_is_its_teacher_has_nothing_to_learn():
+    chain = random_chain([4, 1], label_count=1)
+    teacher = type(chain)(chain.emissions.detach(), chain.transitions.detach(), chain.layout)
+    loss = sequence_distillation(chain, teacher, torch.ones(5, 3, dtype=torch.bool), count=4)
+    (gradient,) = torch.autograd.grad(loss.sum(), chain.emissions)
+    assert_close(gradient, torch.zeros_like(gradient))
+
+
+@pytest.mark.parametrize(
+    ("allowed", "expected"),
+    [
+        ([NOT_NEW] * 3, [B_OLD, I_OLD, I_OLD]),
+        ([{B_NEW}, NOT_NEW, NOT_NEW], [B_NEW, B_OLD, I_OLD]),
+        ([NOT_NEW, {B_NEW}, {I_NEW}], [B_OLD, B_NEW, I_NEW]),
+        ([{OUT}, {B_OLD}, {OUT}], [OUT, B_OLD, OUT]),
+    ],
+)
+def test_gold_overrules_the_teacher_and_leaves_no_orphan(allowed, expected):
+    path = torch.tensor([[B_OLD, I_OLD, I_OLD]])
+    assert correct_paths(path, allowing(*allowed), Layout([3])).tolist() == [expected]
+
+
+def test_the_collapsed_divergence_is_equation_4():
+    student, teacher = torch.randn(6, 5).softmax(dim=1), torch.randn(6, 3).softmax(dim=1)
+    collapsed = torch.stack([student[:, [0, 3, 4]].sum(dim=1), student[:, 1], student[:, 2]], 1)
+    found = collapsed_divergence(student, torch.nn.functional.pad(teacher, (0, 2)), NEW_TAGS)
+    assert_close(found, kl_divergence(Categorical(collapsed), Categorical(teacher)))
+
+
+@pytest.mark.parametrize(
+    ("allowed", "targets"),
+    [
+        (NOT_NEW, {(OUT,): 0.5, (B_OLD,): 0.3, (I_OLD,): 0.2}),
+        (ANY, {(OUT, B_NEW, I_NEW): 0.5, (B_OLD,): 0.3, (I_OLD,): 0.2}),
+        ({B_NEW}, {(B_NEW,): 1.0}),
+        ({I_OLD}, {(I_OLD,): 1.0}),
+        ({OUT, B_OLD}, {(OUT,): 5 / 8, (B_OLD,): 3 / 8}),
+    ],
+    ids=["not new", "unannotated", "gold new", "gold old", "narrowed"],
+)
+def test_relabelling_conditions_the_teacher_on_the_annotation(allowed, targets):
+    student = torch.randn(1, 5).softmax(dim=1)
+    teacher = torch.tensor([[0.5, 0.3, 0.2, 0.0, 0.0]])
+    loss = relabelled_cross_entropy(student.log(), *relabel(teacher, allowing(allowed), NEW_TAGS))
+    expected = -sum(weight * student[:, tags].sum(dim=1).log() for tags, weight in targets.items())
+    assert_close(loss, expected)
+
+
+def test_gold_wins_even_where_the_teacher_is_certain_of_something_else():
+    certain = torch.tensor([[0.0, 1.0, 0.0, 0.0, 0.0]] * 2)
+    weights, shared = relabel(certain, allowing({B_NEW}, {OUT}), NEW_TAGS)
+    assert weights[:, OUT].tolist() == [1, 1]
+    assert shared.equal(allowing({B_NEW}, {OUT}))
+
+
+def test_an_impossible_tag_puts_no_nan_in_the_gradient():
+    scores = torch.randn(2, 5, requires_grad=True)
+    log_student = scores.masked_fill(torch.arange(5) == I_NEW, -torch.inf).log_softmax(dim=1)
+    targets = relabel(torch.rand(2, 5) * ~NEW_TAGS, allowing(ANY, {B_OLD}), NEW_TAGS)
+    relabelled_cross_entropy(log_student, *targets).sum().backward()
+    assert scores.grad.isfinite().all()

@@ -1,0 +1,161 @@
+"""Supervised, class-incremental and online learning through `nlp.update`."""
+
+import pytest
+import spacy
+import torch
+from spacy.training import Example
+from thinc.api import Adam
+
+from spacy_crup import CrupError
+from tests.support.tiny import blank_with, entities, toy_examples
+from tests.support.training import SENTENCE, marked, predictions, roughly, update, worst_f1
+
+FAST = 0.004
+
+
+def weights(ner):
+    return {name: tensor.clone() for name, tensor in ner.model.trained_state().items()}
+
+
+def changed(before, after):
+    return [name for name in before if not before[name].equal(after[name])]
+
+
+def test_the_plain_route_learns_with_the_optimizer_that_spacy_returns(component, tiny_encoder):
+    nlp = blank_with(component, tiny_encoder)
+    optimizer = nlp.initialize(lambda: toy_examples(nlp, 20, ["PER", "LOC"]))
+    ner = nlp.get_pipe(component)
+    assert ner.labels == ("LOC", "PER")
+    assert entities(nlp(SENTENCE)) == []
+    assert update(nlp, "PER LOC", optimizer, texts=320)[component] > 0
+    assert worst_f1(nlp, "PER LOC") > 0.85
+
+    before = predictions(nlp)
+    assert [ner.add_label("DRUG"), ner.add_label("DRUG"), ner.add_label("PER")] == [1, 0, 0]
+    assert ner.annotated_labels == ("DRUG",)
+    assert predictions(nlp) == roughly(before)
+
+    update(nlp, "DRUG", optimizer, texts=320, seed=1)
+    assert worst_f1(nlp, "PER LOC DRUG") > 0.8
+
+
+def test_a_stream_of_single_texts_brings_labels_and_survives_a_restart(
+    component, tiny_encoder, tmp_path
+):
+    nlp = blank_with(component, tiny_encoder)
+    nlp.initialize()
+    optimizer = Adam(FAST)
+    update(nlp, "PER", optimizer, texts=50, batch_size=1)
+    update(nlp, "PER LOC", optimizer, texts=20, batch_size=1, seed=1)
+    nlp.to_disk(tmp_path)
+
+    resumed = spacy.load(tmp_path)
+    assert predictions(resumed) == predictions(nlp)
+    assert set(resumed.get_pipe(component).annotated_labels) == {"PER", "LOC"}
+    update(resumed, "PER LOC", resumed.resume_training(), texts=50, batch_size=1, seed=2)
+    assert worst_f1(resumed, "PER LOC") > 0.75
+
+
+def test_a_task_that_is_saved_half_way_goes_on_sparing_the_old_labels(trained, component):
+    ner = trained.get_pipe(component)
+    ner.add_label("DRUG")
+    update(trained, "DRUG", Adam(FAST), texts=40)
+    ner.from_bytes(ner.to_bytes())
+    assert ner.annotated_labels == ("DRUG",)
+    update(trained, "DRUG", Adam(FAST), texts=160, seed=1)
+    assert worst_f1(trained, "PER LOC DRUG") > 0.8
+
+
+def test_a_label_whose_examples_come_only_during_a_later_task_is_learned(trained, component):
+    ner = trained.get_pipe(component)
+    ner.add_label("DRUG")
+    ner.begin_task(["LOC"])
+    optimizer = Adam(FAST)
+    update(trained, "LOC", optimizer, texts=8)
+    update(trained, "DRUG", optimizer, texts=200)
+    assert ner.annotated_labels == ("DRUG",)
+    assert worst_f1(trained, "PER LOC DRUG") > 0.8
+
+
+def test_gradients_accumulate_until_the_step(trained, component):
+    ner = trained.get_pipe(component)
+    update(trained, "PER", False, texts=8)
+    before = weights(ner)
+    update(trained, "PER", False, texts=16, seed=1)
+    assert changed(before, weights(ner)) == []
+    ner.finish_update(Adam(FAST))
+    after = weights(ner)
+    assert changed(before, after)
+    ner.finish_update(Adam(FAST))
+    assert changed(after, weights(ner)) == []
+
+
+def test_drift_is_measured_without_dropout(trained_folders):
+    nlp = spacy.load(trained_folders["crup_ner"], config={"components.crup_ner.replay_share": 0})
+    prototypes = nlp.get_pipe("crup_ner").head.prototypes
+    absent = prototypes.vectors[3:].clone()
+    batch = [Example(doc, doc) for doc in [marked(nlp.vocab, "we gave Alice/PER some")]]
+    nlp.update(batch, sgd=Adam(0.0))
+    assert prototypes.vectors[3:].equal(absent)
+    nlp.update(batch, sgd=Adam(FAST))
+    assert not prototypes.vectors[3:].equal(absent)
+
+
+def test_batches_without_words_change_nothing(trained, component):
+    ner = trained.get_pipe(component)
+    optimizer = Adam(FAST)
+    update(trained, "PER", optimizer, texts=8)
+    before = weights(ner)
+    blank = [Example.from_dict(trained.make_doc(text), {"entities": []}) for text in ("", " \n")]
+    assert trained.update(blank, sgd=optimizer) == {component: 0}
+    assert ner.update([], sgd=optimizer) == {component: 0}
+    assert changed(before, weights(ner)) == []
+
+
+def test_initialize_keeps_what_was_learned_and_an_excluded_component_rests(trained, component):
+    before = predictions(trained)
+    examples = toy_examples(trained, 10, ["DRUG"])
+    optimizer = trained.initialize(lambda: examples)
+    trained.update(examples, sgd=optimizer, exclude=[component])
+    assert trained.get_pipe(component).labels == ("PER", "LOC", "DRUG")
+    assert predictions(trained) == roughly(before)
+
+
+def test_rehearsal_on_raw_text_joins_the_next_step(trained, component):
+    ner = trained.get_pipe(component)
+    raw = [Example.from_dict(trained.make_doc(SENTENCE), {})]
+    assert trained.rehearse(raw) == {component: 0}
+    optimizer = Adam(FAST)
+    update(trained, "DRUG", optimizer, texts=40)
+    before = weights(ner)
+    assert trained.rehearse(raw, sgd=optimizer)[component] > 0
+    ner.finish_update(optimizer)
+    assert changed(before, weights(ner))
+
+
+def test_a_loss_that_is_not_finite_stops_training_and_leaves_no_trace(
+    trained, component, monkeypatch
+):
+    ner = trained.get_pipe(component)
+    optimizer = Adam(FAST)
+    update(trained, "PER", optimizer, texts=8)
+    before, loss = weights(ner), ner._loss
+    monkeypatch.setattr(ner, "_loss", lambda golds: loss(golds) * torch.nan)
+    with pytest.raises(CrupError, match="loss is not finite"):
+        update(trained, "PER", optimizer, texts=8)
+    ner.finish_update(optimizer)
+    assert changed(before, weights(ner)) == []
+
+
+@pytest.mark.parametrize("label", ["", " ", "O", 3])
+def test_a_label_needs_a_name(shared, component, label):
+    with pytest.raises(CrupError, match="cannot be a label"):
+        shared.get_pipe(component).add_label(label)
+
+
+def test_a_component_says_when_it_is_not_initialized(component, tiny_encoder):
+    nlp = blank_with(component, tiny_encoder)
+    with pytest.raises(CrupError, match=r"nlp\.initialize"):
+        nlp(SENTENCE)
+    with pytest.raises(CrupError, match=r"nlp\.initialize"):
+        update(nlp, "PER", Adam(FAST))

@@ -1,0 +1,140 @@
+"""Every ablation trains and makes a difference, and bad settings are refused."""
+
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.util import load_config
+
+import spacy_crup
+from spacy_crup import CrupError
+from spacy_crup.nn.ragged import Layout
+from tests.support.tiny import blank_with, save_model, toy_docs, toy_examples
+from tests.support.training import QUICK, SENTENCE, predictions, teach, worst_f1
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+BRIEF = {"epochs": 1, "batch_texts": 4}
+FEW_SAMPLES = {"replay_samples": 6, "inversion_steps": 4, "protect_old_labels": False}
+
+ABLATIONS = {
+    "crup_ner": [
+        {"prototype_update": "replace"},
+        {"prototype_update": "mean"},
+        {"prototype_memory": 0},
+        {"objective": "cross_entropy"},
+        {"regularizer_weight": 0.0},
+        {"distance_weight": 0.0},
+        {"augment": True},
+        {"relabel": False},
+        {"replay_share": 0.0},
+        {"model": {"projection": "point"}},
+        {"model": {"scheme": "IO"}},
+    ],
+    "fscil_crf_ner": [
+        {"replay_weight": 0.0},
+        {"real_loss": "marginal"},
+        {"real_loss": "likelihood"},
+        {"path_count": 1},
+        {"adversarial_weight": 0.0},
+        {"match_all_tokens": True},
+        {"inversion_start": "noise"},
+        {"protect_old_labels": True},
+    ],
+}
+
+
+def head_after_two_tasks(nlp, component, encoder, settings):
+    for label in ("PER", "LOC"):
+        docs = toy_docs(nlp.vocab, 12, [label])
+        teach(nlp, docs, schedule=BRIEF, component=component, encoder=encoder, settings=settings)
+    return nlp.remove_pipe(component)[1].model.to_bytes()
+
+
+def test_each_ablation_trains_a_model_of_its_own(component, tiny_encoder):
+    nlp = spacy.blank("xx")
+    common = FEW_SAMPLES if component == "fscil_crf_ner" else {}
+    seen = {head_after_two_tasks(nlp, component, tiny_encoder, common): "the default"}
+    assert head_after_two_tasks(nlp, component, tiny_encoder, common) in seen
+    for ablation in ABLATIONS[component]:
+        head = head_after_two_tasks(nlp, component, tiny_encoder, common | ablation)
+        assert head not in seen, f"{ablation} is no different from {seen[head]}"
+        seen[head] = ablation
+
+
+def test_the_published_method_trains_the_encoder_through_two_tasks(component, tiny_encoder):
+    config = load_config(CONFIGS / f"{component.partition('_')[0]}_published.cfg")
+    config["learn"] |= {"epochs": 6, "batch_texts": 10, "learn_rate": 0.003}
+    # A random encoder's first prototypes mean nothing, so drift alone could not make them right.
+    adapted = {"crup_ner": {"prototype_update": "replace"}, "fscil_crf_ner": FEW_SAMPLES}
+    config["components"][component] |= adapted[component]
+    nlp = spacy.blank("xx")
+    options = {"config": config, "encoder": tiny_encoder, "measure": False}
+    spacy_crup.learn(nlp, toy_docs(nlp.vocab, 50, ["PER"]), **options)
+    assert worst_f1(nlp, "PER") > 0.6
+
+    ner = nlp.get_pipe(component)
+    trained = [name for name in ner.model.trained_state() if not name.startswith("head.")]
+    assert any("layer.0" in name for name in trained)
+    assert any("word_embeddings" in name for name in trained) == (component == "crup_ner")
+
+    config["learn"]["epochs"] = 1
+    spacy_crup.learn(nlp, toy_docs(nlp.vocab, 20, ["LOC"]), **options)
+    before = predictions(nlp)
+    ner.from_bytes(ner.to_bytes())
+    assert ner.labels == ("PER", "LOC")
+    assert predictions(nlp) == before
+
+
+@pytest.mark.parametrize("family", ["distilbert", "roberta", "xlm-roberta"])
+def test_other_encoders_learn_and_reload_without_their_folder(component, family, tmp_path):
+    save_model(tmp_path / "encoder", family, word_scale=10)
+    nlp = spacy.blank("xx")
+    teach(nlp, "PER", component=component, encoder=str(tmp_path / "encoder"))
+    nlp.to_disk(tmp_path / "pipeline")
+    (tmp_path / "encoder").rename(tmp_path / "gone")
+    loaded = spacy.load(tmp_path / "pipeline")
+    assert worst_f1(loaded, "PER") > 0.8
+    assert predictions(loaded) == predictions(nlp)
+
+
+def test_protected_labels_keep_their_scores_to_the_bit(trained_folders):
+    nlp = spacy.load(trained_folders["fscil_crf_ner"])
+
+    def old_scores():
+        ner, words = nlp.get_pipe("fscil_crf_ner"), SENTENCE.split()
+        features = ner.model.encoder.finish(ner.model.encoder.freeze([words]), None)
+        chain = ner.head(features, Layout([len(words)]))
+        return chain.emissions[:, :5].tolist(), chain.transitions[:5, :5].tolist()
+
+    before = old_scores()
+    options = {"component": "fscil_crf_ner", "schedule": QUICK | {"epochs": 2}}
+    teach(nlp, "DRUG", settings={"protect_old_labels": True}, **options)
+    assert old_scores() == before
+    teach(nlp, "DRUG", settings={"protect_old_labels": False}, **options)
+    assert old_scores() != before
+
+
+def test_the_teacher_recognizes_most_of_what_is_inverted_from_it(trained_folders):
+    nlp = spacy.load(trained_folders["fscil_crf_ner"])
+    nlp.update(toy_examples(nlp, 20, ["DRUG"]))
+    synthetic = nlp.get_pipe("fscil_crf_ner").synthetic
+    assert {sample.tags.max().item() for sample in synthetic} == {1, 2, 3, 4}
+    assert sum(sample.recognized for sample in synthetic) > 0.5 * len(synthetic)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"thresholds": {"PER": 1.5}}, "threshold of PER is 1.5, but must be from 0 to 1"),
+        ({"encoder_rate": -1.0}, "encoder_rate is -1.0, but must be 0 or more"),
+    ],
+)
+def test_a_setting_out_of_range_is_named(component, tiny_encoder, settings, message):
+    with pytest.raises(CrupError, match=message):
+        blank_with(component, tiny_encoder, **settings)
+
+
+def test_a_listener_is_refused(component):
+    listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 8, "upstream": "*"}
+    with pytest.raises(CrupError, match="cannot share or listen"):
+        spacy.blank("xx").add_pipe(component, config={"model": {"encoder": listener}})

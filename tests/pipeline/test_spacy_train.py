@@ -1,0 +1,102 @@
+"""`spacy train` on the files in configs/."""
+
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.cli.train import train
+from spacy.tokens import DocBin
+from spacy.util import load_config
+from spacy.vocab import Vocab
+from thinc.api import Adam
+
+from spacy_crup.pipeline.factories import DEFAULT_ENCODER
+from tests.support.tiny import toy_docs, toy_examples
+from tests.support.training import contents, marked, predictions, update, worst_f1
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+def run(config, folder, labels, steps, overrides):
+    vocab = Vocab()
+    docs = [*toy_docs(vocab, 60, labels), marked(vocab, "nothing happened Zyxqwvut")]
+    DocBin(docs=docs).to_disk(folder / "train.spacy")
+    DocBin(docs=toy_docs(vocab, 30, labels, seed=1)).to_disk(folder / "dev.spacy")
+    common = {
+        "nlp.lang": "xx",
+        "paths.train": str(folder / "train.spacy"),
+        "paths.dev": str(folder / "dev.spacy"),
+        "training.max_steps": steps,
+        "training.eval_frequency": steps // 2,
+        "training.optimizer.learn_rate": 0.004,
+    }
+    train(config, folder / "out", overrides=common | overrides)
+    assert not any(b"Zyxqwvut" in data for data in contents(folder / "out").values())
+    return spacy.load(folder / "out" / "model-best")
+
+
+def test_a_first_model_from_the_default_config(component, tiny_encoder, tmp_path):
+    overrides = {
+        f"components.{component}.model.encoder.name": tiny_encoder,
+        "training.batcher.size": 80,
+        "training.accumulate_gradient": 2,
+    }
+    config = CONFIGS / f"{component.partition('_')[0]}_default.cfg"
+    assert load_config(config)["components"][component]["model"]["encoder"] == {
+        "name": DEFAULT_ENCODER
+    }
+    nlp = run(config, tmp_path, ["PER", "LOC"], 30, overrides)
+    assert worst_f1(nlp, "PER LOC") > 0.8
+    assert nlp.meta["performance"]["ents_f"] > 0.8
+
+
+def test_the_published_config_runs(component, tiny_encoder, tmp_path):
+    overrides = {f"components.{component}.model.encoder.name": tiny_encoder}
+    config = CONFIGS / f"{component.partition('_')[0]}_published.cfg"
+    nlp = run(config, tmp_path, ["PER"], 2, overrides)
+    assert nlp.get_pipe(component).labels == ("PER",)
+    assert nlp.meta["performance"][f"{component}_loss"] > 0
+
+
+@pytest.fixture
+def add_label_config(component, tmp_path):
+    path = tmp_path / "add_label.cfg"
+    path.write_text((CONFIGS / path.name).read_text().replace("crup_ner", component))
+    return path
+
+
+def test_a_sourced_component_learns_the_corpus_s_new_label(
+    add_label_config, trained_folder, tmp_path
+):
+    overrides = {"paths.base": str(trained_folder), "training.batcher.size": 80}
+    nlp = run(add_label_config, tmp_path, ["DRUG"], 30, overrides)
+    assert worst_f1(nlp, "PER LOC DRUG") > 0.8
+    scores = nlp.meta["performance"]
+    assert list(scores["ents_per_type"]) == ["DRUG"]
+    assert scores["ents_retained_f"] == pytest.approx(scores["ents_f"] * scores["ents_agreement"])
+    weights = nlp.config["training"]["score_weights"]
+    assert [name for name, weight in weights.items() if weight] == ["ents_retained_f"]
+
+
+def test_a_frozen_component_is_left_as_it_was(
+    add_label_config, trained_folder, shared, component, tmp_path
+):
+    overrides = {"paths.base": str(trained_folder), "training.frozen_components": [component]}
+    nlp = run(add_label_config, tmp_path, ["DRUG"], 2, overrides)
+    assert nlp.get_pipe(component).labels == ("PER", "LOC")
+    assert predictions(nlp) == predictions(shared)
+
+
+def test_forgetting_lowers_the_score_that_picks_the_best_model(trained, component):
+    def scores():
+        return trained.evaluate(toy_examples(trained, 30, ["DRUG"], seed=1))
+
+    ner = trained.get_pipe(component)
+    ner.add_label("DRUG")
+    assert scores()["ents_retained_f"] == 0
+    update(trained, "DRUG", Adam(0.005), texts=160)
+    remembering = scores()
+    ner.head.taught[0] = False
+    forgetting = scores()
+    assert remembering["ents_p"] > 0.7, "Old entities are no false positives."
+    assert forgetting["ents_retained_f"] < 0.8 * remembering["ents_retained_f"]

@@ -1,0 +1,56 @@
+"""Imports run one way, and what every spaCy pipeline imports is light."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import spacy_crup
+
+PACKAGE = Path(spacy_crup.__file__).parent
+
+#: Each part of the package may import itself and the parts on the lines above its own.
+LAYERS = [
+    {"errors", "annotations"},
+    {"nn", "encoding", "corpus", "scoring"},
+    {"pipeline", "report"},
+    {"workflow"},
+    {"benchmark"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+FRAMEWORKS = {
+    "nn": {"spacy", "thinc", "transformers", "spacy_transformers"},
+    "encoding": {"spacy", "spacy_transformers"},
+    "corpus": {"torch", "transformers", "spacy_transformers"},
+}
+
+
+def imported(statements):
+    for node in statements:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "Imports are absolute."
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_run_one_way():
+    rank = {part: index for index, layer in enumerate(LAYERS) for part in layer}
+    wrong = []
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for root, *rest in imported(ast.walk(ast.parse(path.read_text("utf-8")))):
+            # The public names are the workflow's.
+            other = rest[0] if rest and rest[0] in rank else "workflow"
+            upward = root == "spacy_crup" and other != part and rank[other] >= rank[part]
+            if upward or root in FRAMEWORKS.get(part, ()):
+                wrong.append((str(path.relative_to(PACKAGE)), ".".join([root, *rest])))
+    assert wrong == []
+
+
+@pytest.mark.parametrize("name", ["__init__.py", "pipeline/__init__.py", "pipeline/factories.py"])
+def test_what_the_entry_points_load_imports_nothing_beyond_spacy(name):
+    body = ast.parse((PACKAGE / name).read_text("utf-8")).body
+    roots = {root for root, *_ in imported(body)}
+    assert roots <= {"collections", "importlib", "typing", "spacy", "thinc"}

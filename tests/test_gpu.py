@@ -1,0 +1,58 @@
+"""Training and prediction on a GPU, and the result on a CPU."""
+
+import pytest
+import spacy
+import torch
+from thinc.util import has_cupy_gpu
+
+import spacy_crup
+from spacy_crup.workflow.learning import checkpoints
+from spacy_crup.workflow.load import use_gpu
+from tests.support.tiny import entities, save_model
+from tests.support.training import ALL_ENTITIES, SENTENCE, teach, worst_f1
+
+pytestmark = pytest.mark.skipif(
+    not (torch.cuda.is_available() and has_cupy_gpu), reason="Needs CUDA and CuPy."
+)
+
+
+@pytest.fixture
+def on_gpu(trained_folder):
+    """The pipeline that was trained on the CPU."""
+    use_gpu(0)
+    try:
+        yield spacy.load(trained_folder)
+    finally:
+        spacy.require_cpu()
+
+
+@pytest.mark.parametrize("trained_depth", [0.0, 0.5])
+def test_a_pipeline_learns_on_the_gpu_and_loads_on_the_cpu(
+    on_gpu, component, trained_depth, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(checkpoints, "_INTERVAL_SECONDS", 0)
+    settings = {"model": {"encoder": {"trained_depth": trained_depth}}}
+    if component == "fscil_crf_ner":
+        settings["protect_old_labels"] = not trained_depth
+    options = {"settings": settings, "measure": True, "checkpoints": tmp_path / "checkpoints"}
+    teach(on_gpu, "DRUG", component=component, **options)
+    assert on_gpu.get_pipe(component).model.encoder.device.type == "cuda"
+    assert worst_f1(on_gpu, "PER LOC DRUG") > 0.85
+
+    on_gpu.to_disk(tmp_path / "model")
+    spacy.require_cpu()
+    on_cpu = spacy.load(tmp_path / "model")
+    assert on_cpu.get_pipe(component).model.encoder.device.type == "cpu"
+    assert entities(on_cpu(SENTENCE)) == ALL_ENTITIES
+
+
+def test_a_classifier_is_imported_onto_the_gpu_and_learns(tmp_path):
+    save_model(tmp_path, tags=["O", "B-PER", "I-PER"], word_scale=10)
+    use_gpu(0)
+    try:
+        nlp = spacy_crup.load(tmp_path)
+        teach(nlp, "DRUG")
+        assert nlp.get_pipe("fscil_crf_ner").head.taught.is_cuda
+        assert worst_f1(nlp, "DRUG") > 0.8
+    finally:
+        spacy.require_cpu()
