@@ -15,6 +15,7 @@ from spacy_crup.nn.tags import per_tag, tag_count, transition_prior
 # Where a new label starts. A few examples cannot teach that entities are rare, that they tend
 # to go on, and that they seldom touch; more examples are free to overrule all three.
 _NEW_LABEL_SCORE = -4.5
+_FEW_SHOT_SCORE = -6.5
 _EXTEND_SCORE = 1.0
 _TOUCH_SCORE = -3.0
 _WIDEST_BLOCK = 4
@@ -63,6 +64,8 @@ class CrfHead(Head):
         self.settled_transitions = self.transitions.detach()
         # A handful of mentions can place one hyperplane, and may not show an I tag at all.
         tied = few_shot and self.hidden_width > 0
+        if tied:
+            self.offsets[[label for label in labels if not self.taught[label]]] = _FEW_SHOT_SCORE
         width = 0 if tied else self.hidden_width * min(len(labels), _WIDEST_BLOCK)
         self.blocks.append(
             TaskBlock(self.feature_width, labels=labels, hidden_width=width, tied=tied)

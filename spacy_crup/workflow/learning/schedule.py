@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from spacy_crup.pipeline.targets import Gold
 
-_FEWEST_STEPS = 100
+_FEW_SHOT_STEPS, _FEWEST_STEPS = 60, 100
 _STEPS_PER_ROOT_WORD = 2.5
 _FEWEST_EPOCHS = 4
 _SMALLEST_BATCH, _LARGEST_BATCH = 300, 1000
@@ -64,7 +64,8 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
     if overrides.batch_texts is not None:
         batch_words, steps_per_epoch = math.inf, math.ceil(len(golds) / overrides.batch_texts)
     by_size = round(_STEPS_PER_ROOT_WORD * math.sqrt(words))
-    steps = max(_FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch)
+    few_shot = mentions < _FEW_MENTIONS
+    steps = max(_FEW_SHOT_STEPS if few_shot else _FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch)
     # A few mentions show a small part of a label, and a model fitted to them misses the rest.
     # Weight makes up for that, but only as far as there are other words to balance it.
     mentioned = sum(end - start for gold in golds for start, end, _ in gold.entities)
@@ -76,7 +77,7 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
         batch_texts=overrides.batch_texts or len(golds),
         learn_rate=overrides.learn_rate or _LEARN_RATE,
         mention_weight=overrides.mention_weight or weight,
-        few_shot=mentions < _FEW_MENTIONS,
+        few_shot=few_shot,
     )
 
 
