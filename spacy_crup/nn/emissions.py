@@ -9,6 +9,8 @@ from spacy_crup.nn.layers import ContextNetwork
 from spacy_crup.nn.ragged import Layout
 from spacy_crup.nn.tags import TIE_BREAK
 
+_MISSING_CLASS_GAP = 3.0
+
 
 class TaskBlock(nn.Module):
     """What one task learned: B and I scores for its labels. It starts as all zeros.
@@ -72,4 +74,6 @@ class ImportedBlock(nn.Module):
         scores = scores[:, 1:] - scores[:, :1]
         # An I may open an entity, as it does in IO and IOB1 and as `transformers` reads IOB2.
         begin, inside = scores[:, 0::2], scores[:, 1::2]
+        # A label without an I class gets one that loses to its B, so that training can raise it.
+        inside = torch.where(inside.isneginf(), begin - _MISSING_CLASS_GAP, inside)
         return torch.stack([torch.maximum(begin, inside - TIE_BREAK), inside], dim=2).flatten(1)

@@ -100,7 +100,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
 
         certainty, tags = weights.max(dim=1)
         # Weight on O belongs to all of `shared`, which is one tag unless the word is unannotated.
-        settled = (tags != OUTSIDE) | (shared.sum(dim=1) == 1)
+        # Without a teacher, O may have no other words to start from, and most such words are O.
+        settled = (tags != OUTSIDE) | (shared.sum(dim=1) == 1) | (self.teacher is None)
         tags = torch.where(tags == OUTSIDE, shared.byte().argmax(dim=1), tags)
         classes = self.head.classes_of(tags).masked_fill(~settled | (certainty < _SURE), _NO_CLASS)
         # Replayed words show how old classes drift, but must not define them.
