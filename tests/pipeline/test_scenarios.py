@@ -1,5 +1,7 @@
 """Supervised, class-incremental and online learning through `nlp.update`."""
 
+import pickle
+
 import pytest
 import spacy
 import torch
@@ -35,7 +37,7 @@ def test_the_plain_route_learns_with_the_optimizer_that_spacy_returns(component,
     assert ner.annotated_labels == ("DRUG",)
     assert predictions(nlp) == roughly(before)
 
-    update(nlp, "DRUG", optimizer, texts=320, seed=1)
+    update(nlp, "DRUG", optimizer, texts=560, seed=1)
     assert worst_f1(nlp, "PER LOC DRUG") > 0.8
 
 
@@ -52,7 +54,7 @@ def test_a_stream_of_single_texts_brings_labels_and_survives_a_restart(
     resumed = spacy.load(tmp_path)
     assert predictions(resumed) == predictions(nlp)
     assert set(resumed.get_pipe(component).annotated_labels) == {"PER", "LOC"}
-    update(resumed, "PER LOC", resumed.resume_training(), texts=50, batch_size=1, seed=2)
+    update(resumed, "PER LOC", resumed.resume_training(), texts=40, batch_size=1, seed=2)
     assert worst_f1(resumed, "PER LOC") > 0.75
 
 
@@ -88,6 +90,21 @@ def test_gradients_accumulate_until_the_step(trained, component):
     assert changed(before, after)
     ner.finish_update(Adam(FAST))
     assert changed(after, weights(ner)) == []
+
+
+def test_a_protected_block_does_not_move_on_the_optimizer_s_momentum(trained_folders):
+    nlp, optimizer = spacy.load(trained_folders["fscil_crf_ner"]), Adam(FAST)
+    ner = nlp.get_pipe("fscil_crf_ner")
+    update(nlp, "PER", optimizer, texts=16)
+    before = {name: tensor for name, tensor in weights(ner).items() if ".blocks." in name}
+    update(nlp, "DRUG", optimizer, texts=16)
+    assert before
+    assert changed(before, weights(ner)) == []
+
+
+def test_a_pipeline_can_be_sent_to_another_process_in_mid_task(trained):
+    update(trained, "DRUG", Adam(FAST), texts=8)
+    assert predictions(pickle.loads(pickle.dumps(trained))) == predictions(trained)
 
 
 def test_drift_is_measured_without_dropout(trained_folders):

@@ -186,6 +186,10 @@ def test_bad_settings_leave_the_trained_component_in_place(trained, component, s
 def test_data_that_annotates_nothing_is_refused(shared):
     with pytest.raises(CrupError, match="no entities"):
         teach(shared, toy_docs(shared.vocab, 5, []))
+    # spaCy reads only BILUO here, and turns these tags into O.
+    iob = Example.from_dict(shared.make_doc("Dara Okafor"), {"entities": ["B-PER", "I-PER"]})
+    with pytest.raises(CrupError, match="no entities"):
+        teach(shared, [iob])
     for text in ("", SENTENCE):
         with pytest.raises(CrupError, match="No word of the data is annotated"):
             teach(shared, [Example.from_dict(shared.make_doc(text), {})], labels=["PER"])

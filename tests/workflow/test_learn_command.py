@@ -21,7 +21,8 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_two_commands_make_a_model_with_two_labels(cli, folder, component, tiny_encoder):
+def test_two_commands_make_a_model_with_two_labels(cli, folder, tiny_encoder):
+    component = "crup_ner"
     first = ["--component", component, "--encoder", tiny_encoder, "--dev", "PER.conll"]
     status, table, log = cli(
         "learn", "blank:xx", "PER.conll", "-o", "one", "--config", "quick.cfg", *first

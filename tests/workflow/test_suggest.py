@@ -13,6 +13,22 @@ from tests.support.tiny import entities
 from tests.support.training import toy_texts
 
 
+@pytest.fixture(scope="module")
+def component():
+    """Suggesting sees only a component's confidences, so one of the two will do."""
+    return "fscil_crf_ner"
+
+
+@pytest.fixture(scope="module")
+def trained_folder(trained_folders, component):
+    return trained_folders[component]
+
+
+@pytest.fixture(scope="module")
+def shared(trained_folder):
+    return spacy.load(trained_folder)
+
+
 @pytest.fixture
 def doubting(shared, component, monkeypatch):
     """A pipeline that takes the word `p30` for PER, and `l30` for LOC, with confidence 0.3."""
