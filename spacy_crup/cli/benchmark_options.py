@@ -114,7 +114,7 @@ def protocol_command(protocol: Callable[..., "Result"]) -> Callable[..., None]:
     @functools.wraps(protocol)
     def command(**keywords: Any) -> None:
         paths = {name for name, value in keywords.items() if isinstance(value, Path)}
-        line = _command_line(keywords["context"], paths.union(_MODELS))
+        line = command_line(keywords["context"], paths.union(_MODELS))
         common = {name: keywords.pop(name) for name in shared}
         result = protocol(_experiment(**common), **keywords)
         config = common["config"] and common["config"].name
@@ -144,7 +144,7 @@ def _finish(result: "Result", output: Path | None) -> None:
     stderr.print(plain(f"Wrote {output}"), soft_wrap=True)
 
 
-def _command_line(context: typer.Context, paths: set[str]) -> str:
+def command_line(context: typer.Context, paths: set[str]) -> str:
     """The command as it was given, with each path reduced to its base name."""
     from spacy_crup.benchmark.recipe import without_folder
 

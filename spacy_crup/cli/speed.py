@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spacy_crup.cli.benchmark_options import _command_line
+from spacy_crup.cli.benchmark_options import command_line
 from spacy_crup.cli.console import plain, stderr, stdout
 from spacy_crup.cli.options import with_read_options
 from spacy_crup.errors import CrupError
@@ -59,7 +59,7 @@ def speed(
         repeats=repeats,
         log=lambda line: stderr.print(plain(line), soft_wrap=True),
     )
-    command = _command_line(context, _PATHS)
+    command = command_line(context, _PATHS)
     for result in run_sections(bench, sections):
         write_json(output, {"command": command} | result)
         stdout.print(plain(lay_out(result["tables"][-1]).to_markdown() + "\n"), soft_wrap=True)

@@ -10,6 +10,7 @@ from spacy_crup.nn.ragged import Layout
 from spacy_crup.nn.tags import TIE_BREAK
 
 _MISSING_CLASS_GAP = 3.0
+_AMPLE_WIDTH = 1024
 
 
 class TaskBlock(nn.Module):
@@ -36,7 +37,11 @@ class TaskBlock(nn.Module):
     def forward(self, features: Tensor, layout: Layout) -> Tensor:
         """(words, feature_width) to (words, 2 * labels)."""
         scores = self.output(features if self.network is None else self.network(features, layout))
-        return scores.repeat_interleave(2, dim=1) if self.arguments["tied"] else scores
+        if not self.arguments["tied"]:
+            return scores
+        # Adam moves a linear score in proportion to its input's width. A narrow encoder would
+        # not get there in the few steps that so few examples allow.
+        return scores.repeat_interleave(2, dim=1) * max(_AMPLE_WIDTH / features.shape[1], 1.0)
 
 
 class ImportedBlock(nn.Module):

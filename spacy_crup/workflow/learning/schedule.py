@@ -65,7 +65,9 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
         batch_words, steps_per_epoch = math.inf, math.ceil(len(golds) / overrides.batch_texts)
     by_size = round(_STEPS_PER_ROOT_WORD * math.sqrt(words))
     few_shot = mentions < _FEW_MENTIONS
-    steps = max(_FEW_SHOT_STEPS if few_shot else _FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch)
+    steps = max(
+        _FEW_SHOT_STEPS if few_shot else _FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch
+    )
     # A few mentions show a small part of a label, and a model fitted to them misses the rest.
     # Weight makes up for that, but only as far as there are other words to balance it.
     mentioned = sum(end - start for gold in golds for start, end, _ in gold.entities)

@@ -1,0 +1,67 @@
+"""Add to what later releases must keep: `python -m tests.compatibility.freeze`.
+
+It extends the interface list, and saves pipelines for a format version that has none.
+"""
+
+import contextlib
+import json
+import tempfile
+from pathlib import Path
+
+import spacy_crup
+from spacy_crup.pipeline.storage import FORMAT_VERSION
+from tests.compatibility.interface import describe
+from tests.support.tiny import COMPONENTS, save_model, toy_docs
+
+HERE = Path(__file__).resolve().parent
+TEXTS = [
+    "Dara Okafor took folic acid in San Remo .",
+    "Oslo is far from Lagos , said Chen .",
+    "nothing happened at the shop today .",
+    "Zoë flew  to Quito\nand Kyoto",
+]
+
+
+def found_by(nlp):
+    return [
+        [[span.text, span.label_, spacy_crup.confidence(span)] for span in doc.ents]
+        for doc in nlp.pipe(TEXTS)
+    ]
+
+
+def learned(component):
+    """Covers both kinds of block, a label edit and a threshold."""
+    nlp = spacy_crup.load("blank:xx")
+    config = {"components": {component: {"model": {"hidden_width": 32}}}}
+    for label, count in (("PER", 60), ("LOC", 12)):
+        docs = toy_docs(nlp.vocab, count, [label])
+        spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
+    spacy_crup.rename_label(nlp, "LOC", "PLACE")
+    spacy_crup.set_threshold(nlp, "PER", 0.2)
+    return nlp
+
+
+def main():
+    listed = HERE / "interface.json"
+    known = json.loads(listed.read_text()) if listed.exists() else []
+    listed.write_text(json.dumps(sorted({*known, *describe()}), indent=0) + "\n")
+
+    folder = HERE / "saved" / f"format-{FORMAT_VERSION}"
+    if folder.exists():
+        return
+    folder.mkdir(parents=True)
+    # Relative names keep this machine's paths out of the saved configs.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        save_model("encoder", word_scale=10)
+        save_model("classifier", tags=["O", "B-PER", "I-PER"], word_scale=10)
+        pipelines = {component: learned(component) for component in COMPONENTS}
+        pipelines["imported"] = spacy_crup.import_classifier("classifier", lang="xx")
+        pipelines["optimized"] = learned("fscil_crf_ner")
+        spacy_crup.optimize(pipelines["optimized"])
+    for name, nlp in pipelines.items():
+        nlp.to_disk(folder / name)
+        (folder / f"{name}.json").write_text(json.dumps(found_by(nlp)) + "\n")
+
+
+if __name__ == "__main__":
+    main()

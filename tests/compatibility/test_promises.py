@@ -1,0 +1,45 @@
+import json
+
+import pytest
+import spacy
+
+import spacy_crup
+from spacy_crup.pipeline.storage import FORMAT_VERSION
+from tests.compatibility.freeze import HERE, found_by
+from tests.compatibility.interface import describe
+from tests.support.tiny import toy_docs
+
+SAVED = sorted(HERE.glob("saved/*/*.json"))
+each_saved = pytest.mark.parametrize(
+    "expected", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+
+
+def test_the_public_interface_only_grows_and_all_of_it_is_listed():
+    listed, current = set(json.loads((HERE / "interface.json").read_text())), set(describe())
+    assert not listed - current, "Users' programs rely on these."
+    assert not current - listed, "If these are meant to last, run tests.compatibility.freeze."
+
+
+def test_every_format_version_has_saved_pipelines():
+    versions = {f"format-{version}" for version in range(1, FORMAT_VERSION + 1)}
+    assert {path.parent.name for path in SAVED} == versions
+
+
+@each_saved
+def test_a_released_pipeline_finds_what_it_found(expected):
+    wanted = [
+        [[text, label, pytest.approx(score, abs=0.02)] for text, label, score in entities]
+        for entities in json.loads(expected.read_text())
+    ]
+    assert any(wanted)
+    assert found_by(spacy.load(expected.with_suffix(""))) == wanted
+
+
+@each_saved
+def test_a_released_pipeline_goes_on_learning(expected):
+    nlp = spacy.load(expected.with_suffix(""))
+    labels = nlp.pipeline[0][1].labels
+    spacy_crup.learn(nlp, toy_docs(nlp.vocab, 60, ["DRUG"]), measure=False)
+    assert nlp.pipeline[0][1].labels == (*labels, "DRUG")
+    assert spacy_crup.evaluate(nlp, toy_docs(nlp.vocab, 30, ["DRUG"], seed=1)).micro.f1 > 0.8
