@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.nn.emissions import ImportedBlock, TaskBlock
+from spacy_crup.nn.emissions import FewShotBlock, ImportedBlock, TaskBlock
 from spacy_crup.nn.head import Head
 from spacy_crup.nn.layers import Standardizer
 from spacy_crup.nn.ragged import Layout
@@ -35,7 +35,7 @@ class CrfHead(Head):
         super().build(feature_width)
         self.standardizer = Standardizer(feature_width)
         self.imported: ImportedBlock | None = None
-        self.blocks: list[TaskBlock] = nn.ModuleList()  # type: ignore[assignment]
+        self.blocks: list[TaskBlock | FewShotBlock] = nn.ModuleList()  # type: ignore[assignment]
         # The newest block's changes to the transitions. Its key gives it fresh optimizer state.
         self.transition_changes = nn.ParameterDict()
         self.protected = False
@@ -59,17 +59,19 @@ class CrfHead(Head):
         self.taught.fill_(True)
         self.to(block.classifier.weight.device)
 
-    def open_block(self, labels: list[int], *, protect: bool, few_shot: bool) -> None:
-        """Add a block for `labels`. If `protect`, nothing that concerns only others is trained."""
+    def open_block(self, labels: list[int], *, protect: bool, few_shot: range | None) -> None:
+        """Add a block for `labels`. If `protect`, nothing that concerns only others is trained.
+
+        `few_shot` asks for the simplest block, and gives the features that it should ignore.
+        """
         self.settled_transitions = self.transitions.detach()
-        # A handful of mentions can place one hyperplane, and may not show an I tag at all.
-        tied = few_shot and self.hidden_width > 0
-        if tied:
+        if few_shot is not None and self.hidden_width:
             self.offsets[[label for label in labels if not self.taught[label]]] = _FEW_SHOT_SCORE
-        width = 0 if tied else self.hidden_width * min(len(labels), _WIDEST_BLOCK)
-        self.blocks.append(
-            TaskBlock(self.feature_width, labels=labels, hidden_width=width, tied=tied)
-        )
+            ignored = [few_shot.start, few_shot.stop]
+            self.blocks.append(FewShotBlock(self.feature_width, labels=labels, ignored=ignored))
+        else:
+            width = self.hidden_width * min(len(labels), _WIDEST_BLOCK)
+            self.blocks.append(TaskBlock(self.feature_width, labels=labels, hidden_width=width))
         self._start_changes(len(self.settled_transitions), protect=protect)
         self.to(self.taught.device)
 
@@ -122,7 +124,8 @@ class CrfHead(Head):
         if description.get("imported"):
             self.imported = ImportedBlock(**description["imported"])
         for arguments in description.get("blocks", []):
-            self.blocks.append(TaskBlock(self.feature_width, **arguments))
+            kind = FewShotBlock if "ignored" in arguments else TaskBlock
+            self.blocks.append(kind(self.feature_width, **arguments))
         if description.get("blocks"):
             self._start_changes(description["changed_tags"], protect=description["protected"])
 

@@ -14,34 +14,43 @@ _AMPLE_WIDTH = 1024
 
 
 class TaskBlock(nn.Module):
-    """What one task learned: B and I scores for its labels. It starts as all zeros.
+    """What one task learned: B and I scores for its labels. It starts as all zeros."""
 
-    If `tied`, a label has one score for both, and the transitions alone tell B from I.
-    """
-
-    def __init__(
-        self, feature_width: int, *, labels: list[int], hidden_width: int, tied: bool
-    ) -> None:
+    def __init__(self, feature_width: int, *, labels: list[int], hidden_width: int) -> None:
         super().__init__()
         self.labels = labels
-        self.arguments: dict[str, Any] = {
-            "labels": labels,
-            "hidden_width": hidden_width,
-            "tied": tied,
-        }
+        self.arguments: dict[str, Any] = {"labels": labels, "hidden_width": hidden_width}
         self.network = ContextNetwork(feature_width, hidden_width) if hidden_width else None
-        self.output = nn.Linear(hidden_width or feature_width, (1 if tied else 2) * len(labels))
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.output = _zeroed(nn.Linear(hidden_width or feature_width, 2 * len(labels)))
 
     def forward(self, features: Tensor, layout: Layout) -> Tensor:
         """(words, feature_width) to (words, 2 * labels)."""
-        scores = self.output(features if self.network is None else self.network(features, layout))
-        if not self.arguments["tied"]:
-            return scores
-        # Adam moves a linear score in proportion to its input's width. A narrow encoder would
-        # not get there in the few steps that so few examples allow.
-        return scores.repeat_interleave(2, dim=1) * max(_AMPLE_WIDTH / features.shape[1], 1.0)
+        return self.output(features if self.network is None else self.network(features, layout))
+
+
+class FewShotBlock(nn.Module):
+    """One linear score a label, for both B and I: a handful of mentions may show no I at all.
+
+    It leaves out the features from `ignored[0]` to `ignored[1]`.
+    """
+
+    scales: Tensor
+
+    def __init__(self, feature_width: int, *, labels: list[int], ignored: list[int]) -> None:
+        super().__init__()
+        self.labels = labels
+        self.arguments: dict[str, Any] = {"labels": labels, "ignored": ignored}
+        self.output = _zeroed(nn.Linear(feature_width, len(labels)))
+        read = torch.ones(feature_width)
+        read[slice(*ignored)] = 0
+        # Adam moves a linear score in proportion to its input's width. A narrow input would not
+        # get there in the few steps that so few examples allow.
+        self.register_buffer("scales", read * max(_AMPLE_WIDTH, feature_width) / read.sum())
+
+    def forward(self, features: Tensor, layout: Layout) -> Tensor:
+        """(words, feature_width) to (words, 2 * labels)."""
+        scores = nn.functional.linear(features, self.output.weight * self.scales, self.output.bias)
+        return scores.repeat_interleave(2, dim=1)
 
 
 class ImportedBlock(nn.Module):
@@ -82,3 +91,9 @@ class ImportedBlock(nn.Module):
         # A label without an I class gets one that loses to its B, so that training can raise it.
         inside = torch.where(inside.isneginf(), begin - _MISSING_CLASS_GAP, inside)
         return torch.stack([torch.maximum(begin, inside - TIE_BREAK), inside], dim=2).flatten(1)
+
+
+def _zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer

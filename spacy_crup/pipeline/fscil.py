@@ -139,9 +139,9 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
 
     def _open_block(self) -> None:
         slots = self.table.slots(self.task.labels)
-        self.head.open_block(
-            slots, protect=self.settings.protect_old_labels, few_shot=self.task.few_shot
-        )
+        # Shallow layers hold the word itself, which a few mentions would only memorize.
+        few_shot = self.model.encoder.shallow_features if self.task.few_shot else None
+        self.head.open_block(slots, protect=self.settings.protect_old_labels, few_shot=few_shot)
 
     @torch.no_grad()
     def _observe(self, texts: Sequence[FrozenText]) -> None:
