@@ -41,7 +41,9 @@ def to_markdown(setting: Setting, results: Sequence[Result], everything: Sequenc
             for one in results
             for table in tables_of(one)
         ]
-    commands = [f"# {name_of(one)}: {_hardware(one)}\n{one.get('command')}" for one in results]
+    commands = [
+        f"# {name_of(one)}: {describe_machine(one)}\n{one.get('command')}" for one in results
+    ]
     details = ["<details><summary>Commands and hardware</summary>", "", "```sh", *commands, "```"]
     return "\n\n".join(
         [*(table.to_markdown() for table in tables), "\n".join(details), "</details>"]
@@ -112,7 +114,7 @@ def _conditions(result: Result) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _hardware(result: Result) -> str:
+def describe_machine(result: Result) -> str:
     hardware = result["hardware"]
     threads = f"{hardware['threads']} thread{'s' * (hardware['threads'] != 1)}"
     return ", ".join(filter(None, [hardware["gpu"], hardware["cpu"], threads]))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from spacy_crup.benchmark.comparison import comparison_rows, to_markdown
-from spacy_crup.benchmark.experiment import Result, write_json
+from spacy_crup.benchmark.comparison import comparison_rows, describe_machine, to_markdown
+from spacy_crup.benchmark.experiment import Result, read_json, write_json
 from spacy_crup.benchmark.results import Setting, by_setting, read_results
 from spacy_crup.errors import CrupError
 from spacy_crup.workflow.output import staged
 
-_OPENING = r"<!-- (?P<kind>results|plots): (?P<patterns>[^>]+?) -->"
+_OPENING = r"<!-- (?P<kind>results|plots|speed): (?P<patterns>[^>]+?) -->"
 _REGION = re.compile(rf"(?P<opening>{_OPENING})(?:(?!<!--).)*<!-- end -->", re.DOTALL)
 
 
@@ -31,7 +31,8 @@ def write_summary(results_folder: Path, output: Path) -> str:
 def fill_document(results_folder: Path, document: Path, *, draw: bool = True) -> str:
     """The document with each region regenerated from the files that its patterns match.
 
-    A region runs from `<!-- results: GLOB ... -->` or `<!-- plots: GLOB ... -->` to `<!-- end -->`.
+    A region runs from `<!-- results: GLOB ... -->`, `<!-- plots: GLOB ... -->` or
+    `<!-- speed: FILE -->` to `<!-- end -->`.
     """
     text, everything = document.read_text(encoding="utf-8"), _read(results_folder, ["*.json"])
     if len(re.findall(_OPENING, text)) != len(_REGION.findall(text)):
@@ -39,6 +40,9 @@ def fill_document(results_folder: Path, document: Path, *, draw: bool = True) ->
 
     def fill(region: re.Match[str]) -> str:
         parts = [region["opening"]]
+        if region["kind"] == "speed":
+            timings = _timings(read_json(results_folder / region["patterns"]))
+            return "\n\n".join([*parts, *timings, "<!-- end -->"])
         for setting, own in by_setting(_read(results_folder, region["patterns"].split())).items():
             if region["kind"] == "results":
                 parts.append(to_markdown(setting, own, everything))
@@ -53,6 +57,13 @@ def fill_document(results_folder: Path, document: Path, *, draw: bool = True) ->
 def write_text(path: Path, text: str) -> None:
     with staged(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def _timings(result: Result) -> list[str]:
+    from spacy_crup.benchmark.speed.run import lay_out
+
+    run = f"`{result['command']}`, on {describe_machine(result)}."
+    return [run, *(lay_out(table).to_markdown() for table in result["tables"])]
 
 
 def _read(folder: Path, patterns: Sequence[str]) -> list[Result]:
