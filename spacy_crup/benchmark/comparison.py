@@ -34,7 +34,8 @@ def to_markdown(setting: Setting, results: Sequence[Result], everything: Sequenc
     rows = comparison_rows(setting, results, everything)
     if rows:
         quoted = quoted_rows(setting.protocol, setting.corpus, setting.types)
-        tables = [_table(setting, rows, quoted)]
+        # The papers report test scores.
+        tables = [_table(setting, rows, quoted if setting.split == "test" else [])]
     else:
         tables = [
             Table(f"{table.title} ({name_of(one)}; {_conditions(one)})", table.header, table.rows)
