@@ -18,6 +18,8 @@ from spacy_crup.encoding.windows import Window, cut_windows, pack_batches
 from spacy_crup.encoding.words import SHAPE_WIDTH, Wordpieces, shapes_of
 
 Words = Sequence[str]
+#: The indices of a batch's windows, the batch, and its states (windows, pieces, width).
+BatchStates = tuple[list[int], WindowBatch, Mapping[int, Tensor]]
 
 if hasattr(os, "register_at_fork"):
     # OpenMP's threads do not survive a fork, and a child that waits for them hangs for ever.
@@ -72,8 +74,8 @@ class Encoder(ABC):
         """Tells apart encoders whose frozen stages differ, in a cache that they share."""
 
     @abstractmethod
-    def run_lower(self, batch: WindowBatch, wanted: set[int]) -> Mapping[int, Tensor]:
-        """The `wanted` states (windows, pieces, width), none of them above the boundary."""
+    def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:
+        """Batch by batch, the `wanted` states, none of them above the boundary."""
 
     @abstractmethod
     def snapshot(self) -> Stack | None:
@@ -143,9 +145,7 @@ class Encoder(ABC):
             shapes.copy_(torch.from_numpy(shapes_of(chain.from_iterable(texts))))
 
         boundaries: dict[int, Tensor] = {}
-        for indices, batch in self._batches(windows) if wanted else ():
-            with self._precision():
-                states = self.run_lower(batch, wanted)
+        for indices, batch, states in self.run_lower(windows, wanted) if wanted else ():
             if self.frozen_taps:
                 words = numpy.concatenate([numpy.arange(*starts[at : at + 2]) for at in indices])
                 tapped[torch.from_numpy(words)] = batch.pool(states, self.frozen_taps)

@@ -1,20 +1,19 @@
 """An encoder that runs a Hugging Face model in torch, and can train its upper layers."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
 
 import torch
-from torch import Tensor
 
-from spacy_crup.encoding.batch import WindowBatch
 from spacy_crup.encoding.cache import FrozenText
-from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.encoding.encoder import BatchStates, Encoder
 from spacy_crup.encoding.settings import SMALLEST_WINDOW, EncoderSettings
 from spacy_crup.encoding.stack import Stack, find_layers
+from spacy_crup.encoding.windows import Window
 from spacy_crup.encoding.words import Vocabulary, Wordpieces
 from spacy_crup.errors import CrupError
 
@@ -56,8 +55,11 @@ class TransformerEncoder(Encoder):
                 digest.update(weight.flatten()[-64:].cpu().numpy().tobytes())
         return digest.digest()
 
-    def run_lower(self, batch: WindowBatch, wanted: set[int]) -> Mapping[int, Tensor]:
-        return self.lower(batch.pieces, batch.mask, wanted)
+    def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:
+        for indices, batch in self._batches(windows):
+            with self._precision():
+                states = self.lower(batch.pieces, batch.mask, wanted)
+            yield indices, batch, states
 
     def snapshot(self) -> Stack | None:
         if self.upper is None:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 
@@ -73,22 +75,19 @@ def test_conversion_repeats_exactly_and_has_its_own_fingerprint(make_encoder):
 
 
 def test_the_runtime_follows_torchs_thread_count(make_encoder, texts, monkeypatch):
-    import onnxruntime
-
     encoder, opened = in_int8(make_encoder()), []
-    session = onnxruntime.InferenceSession
 
-    def open_session(graph, options, providers):
-        opened.append(options.intra_op_num_threads)
-        return session(graph, options, providers)
+    def open_pool(threads):
+        opened.append(threads)
+        return ThreadPoolExecutor(threads)
 
-    monkeypatch.setattr(onnxruntime, "InferenceSession", open_session)
+    monkeypatch.setattr("spacy_crup.encoding.int8.runtime.ThreadPoolExecutor", open_pool)
     results = []
-    for threads in (1, 1, 2):
+    for threads in (1, 2):
         monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
         results.append(features(encoder, texts))
-    assert opened == [1, 2]
-    assert torch.equal(results[0], results[2])
+    assert opened == [2]
+    assert torch.equal(*results)
 
 
 @pytest.mark.parametrize("family", ["albert", "deberta-v2", "modernbert", "mpnet"])

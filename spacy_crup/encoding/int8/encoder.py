@@ -1,20 +1,21 @@
 """An encoder that runs an int8 graph on the CPU. All of its layers are frozen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
+from itertools import islice
 from typing import TypedDict
 
 import torch
-from torch import Tensor
 
-from spacy_crup.encoding.batch import WindowBatch
-from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.encoding.encoder import BatchStates, Encoder
 from spacy_crup.encoding.int8.runtime import Runtime
 from spacy_crup.encoding.settings import EncoderSettings
 from spacy_crup.encoding.windows import Window, pack_unpadded
 from spacy_crup.encoding.words import Vocabulary, Wordpieces
 from spacy_crup.errors import CrupError
+
+_BATCHES_AT_ONCE = 64
 
 
 class Int8Model(TypedDict):
@@ -65,9 +66,13 @@ class Int8Encoder(Encoder):
         digest.update(self._runtime.graph)
         return digest.digest()
 
-    def run_lower(self, batch: WindowBatch, wanted: set[int]) -> Mapping[int, Tensor]:
-        outputs = zip(self._states, self._runtime(batch.pieces.cpu().numpy()), strict=True)
-        return {state: torch.from_numpy(values).to(self.device) for state, values in outputs}
+    def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:
+        batches = self._batches(windows)
+        while group := list(islice(batches, _BATCHES_AT_ONCE)):
+            outputs = self._runtime([batch.pieces.cpu().numpy() for _, batch in group])
+            for (indices, batch), arrays in zip(group, outputs, strict=True):
+                states = (torch.from_numpy(array).to(self.device) for array in arrays)
+                yield indices, batch, dict(zip(self._states, states, strict=True))
 
     def snapshot(self) -> None:
         # Training starts with a teacher, so this is before any weight has moved.

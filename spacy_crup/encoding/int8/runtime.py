@@ -1,8 +1,7 @@
-"""Run an ONNX graph with as many threads as torch uses, before and after a fork."""
+"""Run an ONNX graph with as many threads as torch uses."""
 
-import os
-from typing import Any
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import torch
@@ -14,41 +13,37 @@ INPUT = "pieces"
 #: What a package of an optimized pipeline must require.
 REQUIREMENT = "onnxruntime>=1.20"
 
-_SESSIONS: WeakKeyDictionary["Runtime", tuple[int, Any]] = WeakKeyDictionary()
-
-if hasattr(os, "register_at_fork"):
-    # A child inherits a session without its threads, and would hang even in freeing it.
-    os.register_at_fork(before=_SESSIONS.clear)
+Outputs = list[NDArray[numpy.float32]]
 
 
 class Runtime:
-    """Opens a session on first use. Threads may share it."""
+    """Threads may share it.
+
+    Unpadded batches are too small to split over cores, so each runs whole on a thread of its own.
+    The session then has no threads, which could not survive a fork.
+    """
 
     def __init__(self, graph: bytes) -> None:
         try:
-            import onnxruntime  # noqa: F401
+            import onnxruntime
         except ImportError as error:
             raise CrupError(
                 f"An optimized pipeline needs onnxruntime, which cannot be imported ({error}). "
                 f"Install it: pip install '{REQUIREMENT}'."
             ) from error
         self.graph = graph
-
-    def __call__(self, pieces: NDArray[numpy.int64]) -> list[NDArray[numpy.float32]]:
-        threads = torch.get_num_threads()
-        opened_with, session = _SESSIONS.get(self, (0, None))
-        if session is None or opened_with != threads:
-            session = self._open(threads)
-            _SESSIONS[self] = (threads, session)
-        return session.run(None, {INPUT: pieces})
-
-    def _open(self, threads: int) -> Any:
-        import onnxruntime
-
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Between runs the cores belong to torch, which runs the head.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.intra_op_num_threads = 1
         # Shapes seldom repeat, so a memory plan for each would only pile up.
         options.enable_mem_pattern = False
-        return onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def __call__(self, batches: Sequence[NDArray[numpy.int64]]) -> list[Outputs]:
+        threads = min(torch.get_num_threads(), len(batches))
+        if threads == 1:
+            return list(map(self._run, batches))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(self._run, batches))
+
+    def _run(self, pieces: NDArray[numpy.int64]) -> Outputs:
+        return self._session.run(None, {INPUT: pieces})
