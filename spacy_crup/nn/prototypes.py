@@ -52,11 +52,19 @@ class Prototypes(nn.Module):
         self._blend(means, counts, counts / (self.counts.clamp(max=memory) + counts).clamp(min=1))
 
     def update(
-        self, before: Tensor, after: Tensor, classes: Tensor, *, rule: UpdateRule, memory: int
+        self,
+        before: Tensor,
+        after: Tensor,
+        classes: Tensor,
+        *,
+        rule: UpdateRule,
+        memory: int,
+        new: Tensor | None = None,
     ) -> None:
         """Catch up with one training step, given a batch's vectors before and after it.
 
         Under BSDC (Eq. 14), a `memory` above zero also lets the batch's classes follow their mean.
+        Without one, the `new` classes (classes,) are set to the batch's mean at every step (Eq. 9).
         """
         if rule == "bsdc":
             drift = estimate_drift(self.vectors, before, after)
@@ -66,7 +74,8 @@ class Prototypes(nn.Module):
                 return
         means, counts = class_means(after, classes, len(self.counts))
         share = {"bsdc": 0.0, "mean": 0.5, "replace": 1.0}[rule]
-        self._blend(means, counts, torch.where(self.known, share, 1.0) * (counts > 0))
+        settled = self.known & ~new if rule == "bsdc" and new is not None else self.known
+        self._blend(means, counts, torch.where(settled, share, 1.0) * (counts > 0))
 
     def _blend(self, means: Tensor, counts: Tensor, share: Tensor) -> None:
         self.vectors = self.vectors.lerp(means, share[:, None])

@@ -80,7 +80,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             head.standardizer.observe(features)
         features, after = self._embed(batches)
         rule, memory = self.settings.prototype_update, self.settings.prototype_memory
-        head.prototypes.update(before, after, classes, rule=rule, memory=memory)
+        new = self._new_tags(outside=not self.task.old_slots)
+        head.prototypes.update(before, after, classes, rule=rule, memory=memory, new=new)
         head.feature_means.absorb(features, classes, memory=_FEATURE_MEMORY)
 
     @torch.no_grad()

@@ -206,10 +206,14 @@ class Learner(Recognizer[HeadT, SettingsT]):
 
     def _word_weights(self, allowed: Tensor) -> Tensor:
         """What each word counts for in the loss: (words,)."""
+        in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
+        return torch.where(in_new_mention, self.task.mention_weight, 1.0)
+
+    def _new_tags(self, *, outside: bool) -> Tensor:
+        """Which tags had not been taught when the task started: (tags,)."""
         is_new = torch.ones_like(self.head.taught)
         is_new[self.task.old_slots or []] = False
-        in_new_mention = (allowed <= per_tag(is_new, outside=False)).all(dim=1)
-        return torch.where(in_new_mention, self.task.mention_weight, 1.0)
+        return per_tag(is_new, outside=outside)
 
     def _taught_slots(self) -> list[int]:
         return self.head.taught.nonzero().flatten().tolist()
