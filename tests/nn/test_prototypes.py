@@ -53,3 +53,14 @@ def test_the_running_mean_weighs_the_past_up_to_its_memory(memory, expected):
     prototypes.absorb(torch.zeros(9, 1), torch.zeros(9, dtype=torch.long), memory=memory)
     prototypes.absorb(torch.tensor([[10.0]]), torch.tensor([0]), memory=memory)
     assert prototypes.vectors.item() == pytest.approx(expected)
+
+
+def test_under_bsdc_a_new_class_keeps_taking_the_batch_mean_and_an_old_one_only_drifts():
+    prototypes = Prototypes(1)
+    prototypes.grow(2)
+    classes, start = torch.tensor([0, 1]), torch.tensor([[0.0], [1.0]])
+    prototypes.update(start, start, classes, rule="bsdc", memory=0)
+    before = torch.tensor([[5.0], [7.0]])
+    new = torch.tensor([False, True])
+    prototypes.update(before, before + 0.5, classes, rule="bsdc", memory=0, new=new)
+    assert prototypes.vectors.flatten().tolist() == [0.5, 7.5]
