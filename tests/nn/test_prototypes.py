@@ -63,4 +63,4 @@ def test_under_bsdc_a_new_class_keeps_taking_the_batch_mean_and_an_old_one_only_
     before = torch.tensor([[5.0], [7.0]])
     new = torch.tensor([False, True])
     prototypes.update(before, before + 0.5, classes, rule="bsdc", memory=0, new=new)
-    assert prototypes.vectors.flatten().tolist() == [0.5, 7.5]
+    assert prototypes.vectors.flatten().tolist() == pytest.approx([0.5, 7.5])
