@@ -11,14 +11,14 @@ from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.benchmark import metrics
 from spacy_crup.benchmark.dataset import masked, shuffled
 from spacy_crup.benchmark.experiment import Experiment, Result
-from spacy_crup.benchmark.method import describe_pipeline, teach, unannotated
+from spacy_crup.benchmark.method import describe_pipeline, teach
 from spacy_crup.benchmark.methods import describe_method, make_adder
 from spacy_crup.benchmark.recipe import without_folder
 from spacy_crup.benchmark.tasks import first_mentions
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.callbacks import learners
 from spacy_crup.scoring import score_agreement, score_entities
-from spacy_crup.workflow.evaluate import entity_labels
+from spacy_crup.workflow.evaluate import entity_labels, unannotated
 
 _FIGURES = ("f1", "precision", "recall", "agreement", "old_f1", "sentences", "seconds")
 

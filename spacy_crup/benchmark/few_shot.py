@@ -19,14 +19,13 @@ from spacy_crup.benchmark.slices import progress_line
 from spacy_crup.benchmark.tasks import CONLL_ORDERS, ONTONOTES_GROUPS, draw_shots, latin_orders
 from spacy_crup.errors import CrupError
 from spacy_crup.scoring import Counts, score_entities
+from spacy_crup.workflow.learning.component import CHANGEABLE_IN_ENCODER
 
 #: The types of each step.
 Order = Sequence[Sequence[str]]
 
 _FIGURES = ("f1", "macro_f1", "base_f1", "new_f1", "recognized", "seconds")
 _TOTALS = ("mean_f1", "f1", "base_f1_before", "base_f1", "recognized", "seconds")
-# Any other setting of the model decides the shape of the base's weights.
-_CHANGEABLE = ("trained_depth", "train_embeddings", "cache_megabytes", "mixed_precision")
 
 
 def choose_orders(labels: Sequence[str], count: int | None) -> list[Order]:
@@ -140,7 +139,7 @@ class _Runner:
 
 def _check_changes(changes: Sequence[str]) -> None:
     for key in (change.partition("=")[0] for change in changes):
-        if key.startswith("model") and key.rpartition(".")[2] not in _CHANGEABLE:
+        if key.startswith("model") and key.rpartition(".")[2] not in CHANGEABLE_IN_ENCODER:
             raise CrupError(f"{key} is fixed when the base is trained. Give it with --base-set.")
 
 

@@ -16,7 +16,7 @@ from spacy_crup.annotations import Entity
 from spacy_crup.benchmark.dataset import count_mentions, masked
 from spacy_crup.benchmark.recipe import Recipe, describe_component
 from spacy_crup.pipeline.learner import Learner
-from spacy_crup.workflow.evaluate import predict_entities
+from spacy_crup.workflow.evaluate import predict_entities, unannotated
 from spacy_crup.workflow.learning.component import choose_component, find_component
 from spacy_crup.workflow.learning.config import read_config
 
@@ -122,11 +122,6 @@ def describe_pipeline(nlp: Language) -> dict[str, Any]:
         return {}
     settings = dict(nlp.get_pipe_config(component.name))
     return describe_component(settings.pop("factory"), settings)
-
-
-def unannotated(doc: Doc, nlp: Language) -> Doc:
-    words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
-    return Doc(nlp.vocab, words=words, spaces=spaces)
 
 
 def example_of(doc: Doc, nlp: Language) -> Example:

@@ -32,7 +32,7 @@ def evaluate(
 
 def predict_entities(nlp: Language, gold_docs: Iterable[Doc | Span]) -> list[list[Entity]]:
     """What `nlp` finds in each doc, given its tokens and spaces but none of its annotation."""
-    return [entities_of(doc) for doc in nlp.pipe(_unannotated(doc, nlp) for doc in gold_docs)]
+    return [entities_of(doc) for doc in nlp.pipe(unannotated(doc, nlp) for doc in gold_docs)]
 
 
 def entity_labels(nlp: Language) -> set[str]:
@@ -45,7 +45,7 @@ def entity_labels(nlp: Language) -> set[str]:
     }
 
 
-def _unannotated(doc: Doc | Span, nlp: Language) -> Doc:
+def unannotated(doc: Doc | Span, nlp: Language) -> Doc:
     """A copy of `doc` for `nlp` that has only its tokens and spaces."""
     words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     return Doc(nlp.vocab, words=words, spaces=spaces)

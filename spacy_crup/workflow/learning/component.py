@@ -17,7 +17,7 @@ DEFAULT_FACTORY = "fscil_crf_ner"
 
 _STATISTICAL_FACTORIES = ("ner", "beam_ner")
 # The rest of a model's settings decide the shape of weights that have been trained.
-_CHANGEABLE_IN_ENCODER = ("trained_depth", "train_embeddings", "cache_megabytes", "mixed_precision")
+CHANGEABLE_IN_ENCODER = ("trained_depth", "train_embeddings", "cache_megabytes", "mixed_precision")
 
 
 def find_component(nlp: Language, wanted: str | None) -> Learner | None:
@@ -89,7 +89,7 @@ def _changed_config(
     if name in nlp.disabled:
         raise CrupError(f"The component '{name}' is disabled. Enable it before it learns.")
     offered = settings.get("model", {}).get("encoder", {})
-    changes = {key: offered[key] for key in _CHANGEABLE_IN_ENCODER if key in offered}
+    changes = {key: offered[key] for key in CHANGEABLE_IN_ENCODER if key in offered}
     config = current.merge(settings | {"model": {"encoder": changes}})
     return None if config == current else config
 
