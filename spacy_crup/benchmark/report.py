@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from spacy_crup.benchmark.comparison import comparison_rows, describe_machine, to_markdown
 from spacy_crup.benchmark.experiment import Result, read_json, write_json
 from spacy_crup.benchmark.results import Setting, by_setting, read_results
 from spacy_crup.errors import CrupError
+from spacy_crup.extras import import_extra
 from spacy_crup.workflow.output import staged
 
 _OPENING = r"<!-- (?P<kind>results|plots|speed): (?P<patterns>[^>]+?) -->"
@@ -78,8 +78,7 @@ def _plot(
     setting: Setting, results: Sequence[Result], folder: Path, root: Path, *, draw: bool = True
 ) -> list[str]:
     """The Markdown, relative to `root`, that shows the setting's plot, if it has one."""
-    if find_spec("matplotlib") is None:
-        raise CrupError("Plots need matplotlib: pip install 'spacy-crup[benchmark]'.")
+    import_extra("matplotlib", extra="benchmark", purpose="Plotting")
     from spacy_crup.benchmark.plots import DRAWERS, plot
 
     if setting.protocol not in DRAWERS:

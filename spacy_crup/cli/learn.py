@@ -13,7 +13,7 @@ from spacy_crup.cli.evaluate import GpuOption, JsonOption, LabelsOption, parse_l
 from spacy_crup.cli.options import with_read_options
 from spacy_crup.cli.progress import showing_progress
 from spacy_crup.errors import CrupError
-from spacy_crup.workflow.output import require_new_output, require_writable
+from spacy_crup.workflow.output import require_new_output, require_outside, require_writable
 
 if TYPE_CHECKING:
     from spacy_crup.corpus import ReadOptions
@@ -63,8 +63,7 @@ def learn(
     for path in (*data, text, dev, config):
         if path is not None and not path.exists():
             raise CrupError(f"{path}: There is no such file or folder.")
-    if Path(base).is_dir() and output.resolve().is_relative_to(Path(base).resolve()):
-        raise CrupError(f"{output} lies inside {base}, which must stay as it is.")
+    require_outside(output, base)
     chosen = parse_labels(labels)
 
     from spacy_crup.workflow.learn import learn

@@ -12,7 +12,7 @@ from spacy_crup.cli.evaluate import MODEL_HELP, JsonOption
 from spacy_crup.cli.learn import OutputOption
 from spacy_crup.cli.options import with_read_options
 from spacy_crup.errors import CrupError
-from spacy_crup.workflow.output import require_new_output
+from spacy_crup.workflow.output import require_new_output, require_outside
 
 if TYPE_CHECKING:
     from spacy_crup.corpus import ReadOptions
@@ -34,8 +34,7 @@ def optimize(
 ) -> None:
     """Write a faster and smaller pipeline, whose encoder runs in int8 on the CPU."""
     require_new_output(output)
-    if Path(model).is_dir() and output.resolve().is_relative_to(Path(model).resolve()):
-        raise CrupError(f"{output} lies inside {model}, which must stay as it is.")
+    require_outside(output, model)
     if text is None and (as_json or html is not None or max_drop is not None):
         raise CrupError("--json, --html and --max-drop are about the report, which needs --text.")
     if text is not None and not text.exists():

@@ -1,6 +1,6 @@
 """Texts of different lengths, laid end to end, so that no work is spent on padding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
 
 import torch
@@ -13,6 +13,10 @@ class Layout:
     def __init__(self, lengths: Sequence[int], device: torch.device | None = None) -> None:
         self.lengths = list(lengths)
         self.device = device
+
+    @classmethod
+    def of(cls, texts: Iterable[Sized], device: torch.device | None = None) -> "Layout":
+        return cls([len(text) for text in texts], device)
 
     def __len__(self) -> int:
         return len(self.lengths)

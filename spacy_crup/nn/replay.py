@@ -8,6 +8,15 @@ from spacy_crup.nn.ragged import Layout
 from spacy_crup.nn.tags import OUTSIDE
 
 _WEAKEST_PULL, _STRONGEST_PULL = 0.4, 1.3
+_HALVING_MENTIONS = 100
+
+
+def replay_needs(mentions: Tensor) -> Tensor:
+    """From 1 for a label of which the task's own texts hold no mention, to 0 for a common one.
+
+    Real mentions let the student outgrow its teacher, where replay would only hold it back.
+    """
+    return 1 / (1 + (mentions / _HALVING_MENTIONS).square())
 
 
 def replay_shifts(
@@ -16,16 +25,16 @@ def replay_shifts(
     *,
     movable: Tensor,
     means: Prototypes,
-    begin_tags: Tensor,
-    share: float,
+    shares: Tensor,
 ) -> Tensor:
-    """What to add to `features` (words, width) to make a `share` of them resemble old entities.
+    """What to add to `features` (words, width) to make some of them resemble old entities.
 
+    `shares` (labels,) is the share of the words that start a mention of each label.
     A moved word keeps a random part of its own variation and gains a random amount of a class's,
     so moved words straddle the teacher's decision boundary. The teacher says which side they are.
     """
-    chosen = movable & (torch.rand_like(movable, dtype=torch.float32) < share)
-    drawn = begin_tags[torch.randint(len(begin_tags), movable.shape, device=movable.device)]
+    chosen = movable & (torch.rand_like(movable, dtype=torch.float32) < shares.sum())
+    drawn = 2 * shares.multinomial(len(movable), replacement=True) + 1
     tags = drawn * chosen
     # Go on into a second word about as often as the label's real mentions did.
     lengthens = torch.rand_like(means.counts[drawn]) * means.counts[drawn] < means.counts[drawn + 1]

@@ -12,11 +12,11 @@ from spacy_crup.encoding.cache import FrozenText
 from spacy_crup.nn.augmentation import random_deletion, random_swap
 from spacy_crup.nn.contrastive import balanced_sample, contrastive_loss, prototype_regularizer
 from spacy_crup.nn.distillation import relabel, relabelled_cross_entropy
-from spacy_crup.nn.prototype_head import PrototypeHead
+from spacy_crup.nn.prototype_head import PrototypeHead, Reading
 from spacy_crup.nn.prototypes import UpdateRule, class_means
 from spacy_crup.nn.ragged import Layout
-from spacy_crup.nn.replay import replay_shifts
-from spacy_crup.nn.tags import OUTSIDE, begin_tag
+from spacy_crup.nn.replay import replay_needs, replay_shifts
+from spacy_crup.nn.tags import OUTSIDE
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.settings import Settings
 from spacy_crup.pipeline.targets import Gold, in_gold_entity
@@ -74,27 +74,35 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             return
         head = self.head
         classes = torch.cat([batch.classes for batch in batches])
-        features, before = self._embed(batches)
+        features = self._features(batches)
+        before = self._embed(batches, features)
         super().finish_update(sgd)
         if not self.task.old_slots:
-            head.standardizer.observe(features)
-        features, after = self._embed(batches)
+            head.standardizer.observe(torch.cat(features))
+        if self.model.encoder.upper is not None:
+            features = self._features(batches)
+        after = self._embed(batches, features)
         rule, memory = self.settings.prototype_update, self.settings.prototype_memory
         new = self._new_tags(outside=not self.task.old_slots)
         head.prototypes.update(before, after, classes, rule=rule, memory=memory, new=new)
-        head.feature_means.absorb(features, classes, memory=_FEATURE_MEMORY)
+        head.feature_means.absorb(torch.cat(features), classes, memory=_FEATURE_MEMORY)
 
     @torch.no_grad()
     def _start_task(self, golds: Sequence[Gold], *, resumed: bool) -> None:
+        encoder = self.model.encoder
+        texts = encoder.freeze([gold.words for gold in golds], remember=True)
         if not (resumed or self.task.old_slots):
-            encoder = self.model.encoder
-            texts = encoder.freeze([gold.words for gold in golds], remember=True)
             self.head.standardizer.observe(encoder.finish(texts, encoder.upper))
+        self._replay_needs = torch.ones(self.head.label_count, device=encoder.device)
+        if self.teacher is not None and self.task.words:
+            tags = self.teacher(encoder, texts, Layout.of(texts, encoder.device)).argmax
+            found = tags.bincount(minlength=len(self.head.taught_tags))[1::2]
+            self._replay_needs = replay_needs(found * self.task.words / len(tags))
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         encoder = self.model.encoder
         texts, allowed = self._views(golds)
-        layout = Layout([len(text) for text in texts], encoder.device)
+        layout = Layout.of(texts, encoder.device)
         features = encoder.finish(texts, encoder.upper)
         shifts = self._replay(features.detach(), layout, allowed)
         weights, shared = self._relabel(texts, layout, features, shifts, allowed)
@@ -108,15 +116,21 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         # Replayed words show how old classes drift, but must not define them.
         real_classes = classes.masked_fill(shifts.any(dim=1), _NO_CLASS)
 
-        vectors = self.head.embed(features + shifts, layout)
-        distance = self._distance_loss(vectors, real_classes, weights, shared)
-        distance = (distance * self._word_weights(allowed)).mean()
-        contrast, regularizer = self._pairwise_losses(vectors, classes)
+        def distance_loss(reading: Reading) -> Tensor:
+            losses = self._distance_losses(reading, real_classes, weights, shared)
+            return (losses * self._word_weights(allowed)).mean()
+
+        reading = self.head.read(features + shifts, layout)
+        distance = distance_loss(reading)
+        contrast, regularizer = self._pairwise_losses(reading.vectors, classes)
         settings = self.settings
         main = contrast if settings.objective == "contrastive" else distance
         alpha = settings.regularizer_weight if self.task.old_slots else 0.0
         published = (1 - alpha) * main + alpha * regularizer  # Eq. 8
         self._pending.append(_Pending(texts, layout, shifts, real_classes))
+        if self.head.corrected and not settings.distance_weight:
+            # The corrections have nothing else to learn from. The network is left to Eq. 8.
+            return published + distance_loss(reading.detach())
         return (1 - settings.distance_weight) * published + settings.distance_weight * distance
 
     def _views(self, golds: Sequence[Gold]) -> tuple[list[FrozenText], Tensor]:
@@ -135,19 +149,14 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         return encoder.freeze(words), torch.cat(rows)
 
     def _replay(self, features: Tensor, layout: Layout, allowed: Tensor) -> Tensor:
-        means = self.head.feature_means
         annotated = self.table.slots(self.task.labels)
-        tags = [begin_tag(slot) for slot in self.task.old_slots or () if slot not in annotated]
-        if not (tags and self.settings.relabel and self.settings.replay_share):
+        slots = [slot for slot in self.task.old_slots or () if slot not in annotated]
+        if not (slots and self.settings.relabel and self.settings.replay_share):
             return torch.zeros_like(features)
-        return replay_shifts(
-            features,
-            layout,
-            movable=~in_gold_entity(allowed),
-            means=means,
-            begin_tags=torch.tensor(tags, device=features.device),
-            share=self.settings.replay_share,
-        )
+        shares = torch.zeros_like(self._replay_needs)
+        shares[slots] = self._replay_needs[slots] * self.settings.replay_share / len(slots)
+        movable, means = ~in_gold_entity(allowed), self.head.feature_means
+        return replay_shifts(features, layout, movable=movable, means=means, shares=shares)
 
     @torch.no_grad()
     def _relabel(
@@ -169,18 +178,18 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         opinion = teacher.head(features + shifts, layout).emissions.softmax(dim=1)
         return relabel(widen(opinion, tag_count), allowed, teacher.new_tags(tag_count))
 
-    def _distance_loss(
-        self, vectors: Tensor, classes: Tensor, weights: Tensor, shared: Tensor
+    def _distance_losses(
+        self, reading: Reading, classes: Tensor, weights: Tensor, shared: Tensor
     ) -> Tensor:
-        """Cross-entropy on the distances that prediction goes by: (words,)."""
+        """Cross-entropy on the scores that prediction goes by: (words,)."""
         prototypes = self.head.prototypes
-        means, counts = class_means(vectors, classes, len(prototypes.counts))
+        means, counts = class_means(reading.vectors, classes, len(prototypes.counts))
         # A prototype will follow its class's words, so they take its gradient. Without that, a
         # new class, which starts inside O, is hardly drawn out of it. A class gets its prototype
         # after its first step; until then the batch's mean stands in.
         following = prototypes.vectors + means - means.detach()
         centres = torch.where(prototypes.known[:, None], following, means)
-        scores = self.head.score(vectors, centres, prototypes.known | (counts > 0))
+        scores = self.head.score(reading, centres, prototypes.known | (counts > 0))
         return relabelled_cross_entropy(scores.log_softmax(dim=1), weights, shared)
 
     def _pairwise_losses(self, vectors: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
@@ -199,12 +208,12 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         )
 
     @torch.no_grad()
-    def _embed(self, batches: Sequence[_Pending]) -> tuple[Tensor, Tensor]:
-        """Features and vectors without dropout, which moves a vector further than a step does."""
+    def _features(self, batches: Sequence[_Pending]) -> list[Tensor]:
         encoder = self.model.encoder
-        features = [encoder.finish(batch.texts, encoder.upper) for batch in batches]
-        vectors = [
-            self.head.embed(own + batch.shifts, batch.layout)
-            for own, batch in zip(features, batches, strict=True)
-        ]
-        return torch.cat(features), torch.cat(vectors)
+        return [encoder.finish(batch.texts, encoder.upper) for batch in batches]
+
+    @torch.no_grad()
+    def _embed(self, batches: Sequence[_Pending], features: Sequence[Tensor]) -> Tensor:
+        """Vectors without dropout, which moves a vector further than a step does."""
+        pairs = zip(features, batches, strict=True)
+        return torch.cat([self.head.read(own + b.shifts, b.layout).vectors for own, b in pairs])

@@ -57,7 +57,7 @@ def find_entities(
     most_texts = max(_GROUP_TAG_PAIRS // tag_count(head.label_count) ** 2, 1)
     for segments in _group(_segments(docs), most_texts):
         texts = encoder.freeze([segment.words for segment in segments])
-        layout = Layout([len(text) for text in texts], encoder.device)
+        layout = Layout.of(texts, encoder.device)
         chain = head(encoder.finish(texts, upper), layout)
         tags = chain.argmax
         firsts, lasts = find_spans(tags)

@@ -85,6 +85,7 @@ def make_prototype_tagger(
     projection: Literal["gaussian", "point"],
     projection_width: int,
     scheme: Literal["IOB", "IO"],
+    corrected: bool = True,
 ) -> Model:
     from spacy_crup.nn.prototype_head import PrototypeHead
     from spacy_crup.pipeline.model import TaggerModel
@@ -94,6 +95,7 @@ def make_prototype_tagger(
         projection=projection,
         projection_width=projection_width,
         scheme=scheme,
+        corrected=corrected,
     )
     return TaggerModel(encoder, head)
 
@@ -116,6 +118,7 @@ def make_crf_tagger(encoder: Model, hidden_width: int) -> Model:
             "projection": "gaussian",
             "projection_width": 64,
             "scheme": "IOB",
+            "corrected": True,
         },
         "objective": "contrastive",
         "temperature": 0.1,

@@ -75,7 +75,7 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
         if raw := [gold.words for gold in golds if gold.is_raw]:
             texts = encoder.freeze(raw, remember=True)
             with torch.no_grad():
-                opinion = self.teacher(encoder, texts, self._layout(texts)).marginals
+                opinion = self.teacher(encoder, texts, Layout.of(texts, encoder.device)).marginals
             loss = loss + self._replay_loss(texts, opinion, self.teacher)
         if self.synthetic:
             labels = len(self.synthetic) // self.settings.replay_samples
@@ -132,10 +132,7 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
 
     def _student(self, texts: Sequence[FrozenText]) -> LinearChain:
         encoder = self.model.encoder
-        return self.head(encoder.finish(texts, encoder.upper), self._layout(texts))
-
-    def _layout(self, texts: Sequence[FrozenText]) -> Layout:
-        return Layout([len(text) for text in texts], self.model.encoder.device)
+        return self.head(encoder.finish(texts, encoder.upper), Layout.of(texts, encoder.device))
 
     def _open_block(self) -> None:
         slots = self.table.slots(self.task.labels)

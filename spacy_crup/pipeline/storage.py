@@ -1,7 +1,8 @@
 """The saved format of a component: a JSON `cfg`, and a `model` that the `cfg` vouches for.
 
 `model` is Thinc's msgpack around safetensors weights. A change to either needs a new
-`FORMAT_VERSION`, and a migration in `read_state` for the ones before it.
+`FORMAT_VERSION`, and a way to read the ones before it. Format 1 lacks `Task.words` and a
+`PrototypeHead`'s corrections, and is read by their defaults.
 """
 
 import json
@@ -13,7 +14,7 @@ from thinc.api import Model
 
 from spacy_crup.errors import CrupError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PARTS = ("cfg", "model")
 
 _ZIP_SIGNATURE = b"PK"

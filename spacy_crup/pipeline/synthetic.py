@@ -102,7 +102,7 @@ class _InputSpace:
             row = texts[0].boundaries[0].to(features)
             self.prefix = row[: len(encoder.wordpieces.prefix)]
             self.suffix = row[len(row) - len(encoder.wordpieces.suffix) :]
-        self.real_states = self.run(texts, Layout([len(t) for t in texts], encoder.device))[1]
+        self.real_states = self.run(texts, Layout.of(texts, encoder.device))[1]
 
     def start(self, layout: Layout, kind: Literal["real", "noise"]) -> Tensor:
         if kind == "noise":
@@ -139,7 +139,7 @@ class _InputSpace:
 def _invert_chunk(
     space: _InputSpace, wanted: Sequence[Tensor], settings: InversionSettings
 ) -> list[Synthetic]:
-    layout = Layout([len(tags) for tags in wanted], space.encoder.device)
+    layout = Layout.of(wanted, space.encoder.device)
     tags = torch.cat(list(wanted))
     inputs = invert(
         lambda inputs: space.run(space.as_texts(inputs, layout), layout),

@@ -28,6 +28,8 @@ class Task:
     mention_weight: float = 3.0
     #: Whether there are so few mentions that the simplest model will do best.
     few_shot: bool = False
+    #: How many words the data holds. A stream's are not known.
+    words: int | None = None
 
     @property
     def started(self) -> bool:

@@ -9,12 +9,12 @@ from spacy_crup.corpus import Problem, ReadOptions
 from spacy_crup.encoding.int8.runtime import REQUIREMENT
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
+from spacy_crup.extras import import_extra
 from spacy_crup.pipeline.callbacks import learners
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.compare import compare_snapshots, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
-from spacy_crup.workflow.extras import import_extra
 from spacy_crup.workflow.history import record_step
 
 

@@ -17,6 +17,12 @@ def require_new_output(path: Path) -> None:
     require_writable(path)
 
 
+def require_outside(path: Path, model: str) -> None:
+    """`model` is a folder or a name."""
+    if Path(model).is_dir() and path.resolve().is_relative_to(Path(model).resolve()):
+        raise CrupError(f"{path} lies inside {model}, which must stay as it is.")
+
+
 def require_writable(path: Path) -> None:
     ancestor = next(parent for parent in path.absolute().parents if parent.exists())
     if not ancestor.is_dir() or not os.access(ancestor, os.W_OK | os.X_OK):

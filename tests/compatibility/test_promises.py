@@ -37,9 +37,11 @@ def test_a_released_pipeline_finds_what_it_found(expected):
 
 
 @each_saved
-def test_a_released_pipeline_goes_on_learning(expected):
+def test_a_released_pipeline_goes_on_learning(expected, tmp_path):
     nlp = spacy.load(expected.with_suffix(""))
     labels = nlp.pipeline[0][1].labels
     spacy_crup.learn(nlp, toy_docs(nlp.vocab, 60, ["DRUG"]), measure=False)
     assert nlp.pipeline[0][1].labels == (*labels, "DRUG")
     assert spacy_crup.evaluate(nlp, toy_docs(nlp.vocab, 30, ["DRUG"], seed=1)).micro.f1 > 0.8
+    nlp.to_disk(tmp_path)
+    assert found_by(spacy.load(tmp_path)) == found_by(nlp)

@@ -176,3 +176,15 @@ def test_a_component_says_when_it_is_not_initialized(component, tiny_encoder):
         nlp(SENTENCE)
     with pytest.raises(CrupError, match=r"nlp\.initialize"):
         update(nlp, "PER", Adam(FAST))
+
+
+@pytest.mark.parametrize(
+    ("words", "least", "most"), [(None, 0.05, 0.25), (200, 0.05, 0.25), (100_000, 0, 0.005)]
+)
+def test_replay_gives_way_to_real_old_mentions_in_a_large_task(trained_folders, words, least, most):
+    nlp = spacy.load(trained_folders["crup_ner"])
+    ner = nlp.get_pipe("crup_ner")
+    ner.begin_task(["DRUG"])
+    ner.task.words = words
+    ner.update(toy_examples(nlp, 100, ["DRUG"]))
+    assert least <= ner._pending[0].shifts.any(dim=1).float().mean() <= most

@@ -27,6 +27,7 @@ ABLATIONS = {
         {"augment": True},
         {"relabel": False},
         {"replay_share": 0.0},
+        {"model": {"corrected": False}},
         {"model": {"projection": "point"}},
         {"model": {"scheme": "IO"}},
     ],
@@ -59,6 +60,14 @@ def test_each_ablation_trains_a_model_of_its_own(component, tiny_encoder):
         head = head_after_two_tasks(nlp, component, tiny_encoder, common | ablation)
         assert head not in seen, f"{ablation} is no different from {seen[head]}"
         seen[head] = ablation
+
+
+def test_the_paper_s_losses_alone_still_teach_a_corrected_head(tiny_encoder):
+    nlp, settings = spacy.blank("xx"), {"distance_weight": 0.0}
+    schedule = QUICK | {"epochs": 15}
+    options = {"component": "crup_ner", "encoder": tiny_encoder}
+    teach(nlp, "PER", schedule=schedule, settings=settings, **options)
+    assert worst_f1(nlp, "PER") > 0.8
 
 
 def test_the_published_method_trains_the_encoder_through_two_tasks(component, tiny_encoder):

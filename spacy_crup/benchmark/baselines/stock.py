@@ -51,7 +51,7 @@ class Resume(StockRecipe):
         "epochs": 30,
         "most_updates": 2000,
         "batch_texts": 8,
-        "dropout": 0.2,
+        "dropout": 0.5,
         "learn_rate": 1e-3,
     }
 

@@ -74,7 +74,7 @@ class Tagger:
         return logits
 
     def layout(self, texts: Sequence[Words]) -> Layout:
-        return Layout([len(words) for words in texts], self.encoder.device)
+        return Layout.of(texts, self.encoder.device)
 
     def new_network(self) -> None:
         torch.manual_seed(self.recipe.seed)

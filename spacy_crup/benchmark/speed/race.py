@@ -10,7 +10,7 @@ from threading import Event
 from time import perf_counter
 from typing import Any
 
-from spacy_crup.workflow.extras import import_extra
+from spacy_crup.extras import import_extra
 
 _SAMPLING_SECONDS = 0.005
 

@@ -9,7 +9,7 @@ from spacy_crup.benchmark.speed.bench import Bench
 from spacy_crup.benchmark.speed.sections import SECTIONS
 from spacy_crup.benchmark.tables import Table
 from spacy_crup.errors import CrupError
-from spacy_crup.workflow.extras import import_extra
+from spacy_crup.extras import import_extra
 
 _LIBRARIES = ("spacy-crup", "spacy", "spacy-transformers", "torch", "transformers", "onnxruntime")
 #: Each figure's heading and format.

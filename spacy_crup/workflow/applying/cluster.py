@@ -15,11 +15,11 @@ from typing import Any
 from spacy.language import Language
 
 from spacy_crup.errors import CrupError
+from spacy_crup.extras import import_extra
 from spacy_crup.workflow.applying.annotate import annotate
 from spacy_crup.workflow.applying.fingerprint import fingerprint
 from spacy_crup.workflow.applying.records import Record
 from spacy_crup.workflow.applying.shards import Shard
-from spacy_crup.workflow.extras import import_extra
 from spacy_crup.workflow.load import load
 
 #: Enough that no worker waits for its next batch, and no more: this bounds memory.

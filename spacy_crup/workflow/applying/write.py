@@ -8,8 +8,8 @@ from typing import NamedTuple
 from spacy.tokens import DocBin
 
 from spacy_crup.errors import CrupError
+from spacy_crup.extras import import_extra
 from spacy_crup.workflow.applying.shards import read_payload, read_summary
-from spacy_crup.workflow.extras import import_extra
 
 
 class OutputFormat(NamedTuple):

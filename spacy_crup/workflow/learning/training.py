@@ -63,6 +63,7 @@ class Trainer:
         component.task.mention_weight = schedule.mention_weight
         component.task.few_shot = schedule.few_shot
         annotated = [gold for gold in golds if not gold.is_raw]
+        component.task.words = sum(len(gold.words) for gold in annotated)
         component.prepare(sample_words(annotated, _STARTING_WORDS, generator))
 
         optimizer = Adam(schedule.learn_rate, use_averages=False)
