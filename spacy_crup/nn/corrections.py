@@ -7,6 +7,8 @@ from torch.nn.functional import linear, pad
 # A new class's mean lies inside O, or inside a class like it. On equal terms it would claim half
 # of their words, and the gradient that takes them back would undo what the network knew.
 _NEW_TAG_SCORE = -4.0
+# Lets the scores learn faster than the network that all tags share.
+_GAIN = 3.0
 
 
 class Corrections(nn.Module):
@@ -28,4 +30,4 @@ class Corrections(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         """(words, width) to (words, tags)."""
         (rows,) = self.rows.values()
-        return pad(linear(hidden, rows[:, :-1], rows[:, -1] + _NEW_TAG_SCORE), (1, 0))
+        return pad(_GAIN * linear(hidden, rows[:, :-1], rows[:, -1]) + _NEW_TAG_SCORE, (1, 0))

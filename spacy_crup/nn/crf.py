@@ -46,6 +46,17 @@ class LinearChain:
         joint = self.layout.from_steps(prefixes) * self.layout.from_steps(suffixes[::-1])
         return joint / joint.sum(dim=1, keepdim=True)
 
+    def local_log_marginals(self) -> Tensor:
+        """Log marginals whose gradient reaches only the word's own emissions: (words, tags).
+
+        Cross-entropy on them has the gradient of the whole path's likelihood, but lets each word
+        have a soft target and a weight, and needs no backward pass through the sums.
+        """
+        fixed = self.emissions.detach()
+        marginals = LinearChain(fixed, self.transitions.detach(), self.layout).marginals
+        change = (self.emissions - fixed).masked_fill(fixed.isneginf(), 0.0)
+        return (marginals.log().to(fixed.dtype) + change).log_softmax(dim=1)
+
     def log_probability(self, paths: Tensor) -> Tensor:
         """Log P of whole tag sequences: (..., words) to (..., texts)."""
         previous = paths.roll(1, dims=-1).masked_fill(self.layout.starts, OUTSIDE)

@@ -49,6 +49,13 @@ def collapsed_divergence(student: Tensor, teacher: Tensor, new_tags: Tensor) -> 
     return (collapsed * ratio).sum(dim=1)
 
 
+def marginals_around(teacher: LinearChain, taken: Tensor) -> Tensor:
+    """The teacher's marginals (words, tags), given that no entity holds a `taken` word (words,)."""
+    emissions = teacher.emissions.clone()
+    emissions[taken, OUTSIDE + 1 :] = -torch.inf
+    return LinearChain(emissions, teacher.transitions, teacher.layout).marginals.float()
+
+
 def relabel(teacher: Tensor, allowed: Tensor, new_tags: Tensor) -> tuple[Tensor, Tensor]:
     """The teacher's marginals, given the annotation, and the tags that share O's weight.
 

@@ -111,7 +111,10 @@ class PrototypeHead(Head):
 
     def forward(self, features: Tensor, layout: Layout) -> LinearChain:
         reading = self.read(features, layout)
-        emissions = self.score(reading, self.prototypes.vectors, self.prototypes.known)
+        scores = self.score(reading, self.prototypes.vectors, self.prototypes.known)
+        return self.chain(scores, layout)
+
+    def chain(self, emissions: Tensor, layout: Layout) -> LinearChain:
         touch = _TOUCH_SCORE if self.scheme == "IOB" else 0.0
         transitions = transition_prior(self.label_count, touch=touch).to(emissions.device)
         return LinearChain(emissions, transitions, layout)

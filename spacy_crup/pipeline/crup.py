@@ -11,7 +11,7 @@ from torch import Tensor
 from spacy_crup.encoding.cache import FrozenText
 from spacy_crup.nn.augmentation import random_deletion, random_swap
 from spacy_crup.nn.contrastive import balanced_sample, contrastive_loss, prototype_regularizer
-from spacy_crup.nn.distillation import relabel, relabelled_cross_entropy
+from spacy_crup.nn.distillation import marginals_around, relabel, relabelled_cross_entropy
 from spacy_crup.nn.prototype_head import PrototypeHead, Reading
 from spacy_crup.nn.prototypes import UpdateRule, class_means
 from spacy_crup.nn.ragged import Layout
@@ -34,6 +34,7 @@ class CrupSettings(Settings):
     temperature: float
     regularizer_weight: float
     distance_weight: float
+    sequence_loss: bool
     contrastive_words: int
     prototype_update: UpdateRule
     prototype_memory: int
@@ -117,7 +118,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         real_classes = classes.masked_fill(shifts.any(dim=1), _NO_CLASS)
 
         def distance_loss(reading: Reading) -> Tensor:
-            losses = self._distance_losses(reading, real_classes, weights, shared)
+            opinion = self._opinion(reading, layout, real_classes)
+            losses = relabelled_cross_entropy(opinion, weights, shared)
             return (losses * self._word_weights(allowed)).mean()
 
         reading = self.head.read(features + shifts, layout)
@@ -175,13 +177,15 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             return relabel(all_outside, allowed, torch.ones_like(allowed[0]))
         if teacher.upper is not None:
             features = self.model.encoder.finish(texts, teacher.upper)
-        opinion = teacher.head(features + shifts, layout).emissions.softmax(dim=1)
+        chain = teacher.head(features + shifts, layout)
+        if self.settings.sequence_loss:
+            opinion = marginals_around(chain, in_gold_entity(allowed))
+        else:
+            opinion = chain.emissions.softmax(dim=1)
         return relabel(widen(opinion, tag_count), allowed, teacher.new_tags(tag_count))
 
-    def _distance_losses(
-        self, reading: Reading, classes: Tensor, weights: Tensor, shared: Tensor
-    ) -> Tensor:
-        """Cross-entropy on the scores that prediction goes by: (words,)."""
+    def _opinion(self, reading: Reading, layout: Layout, classes: Tensor) -> Tensor:
+        """Log probabilities from the scores that prediction goes by: (words, tags)."""
         prototypes = self.head.prototypes
         means, counts = class_means(reading.vectors, classes, len(prototypes.counts))
         # A prototype will follow its class's words, so they take its gradient. Without that, a
@@ -190,7 +194,9 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         following = prototypes.vectors + means - means.detach()
         centres = torch.where(prototypes.known[:, None], following, means)
         scores = self.head.score(reading, centres, prototypes.known | (counts > 0))
-        return relabelled_cross_entropy(scores.log_softmax(dim=1), weights, shared)
+        if self.settings.sequence_loss:
+            return self.head.chain(scores, layout).local_log_marginals()
+        return scores.log_softmax(dim=1)
 
     def _pairwise_losses(self, vectors: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
         """The contrastive loss and the regularizer, on a sample of words that bounds memory."""

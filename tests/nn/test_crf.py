@@ -116,3 +116,12 @@ def test_a_badly_wrong_word_is_still_pulled_toward_its_gold_tag():
     chain = LinearChain(emissions, random_chain([1], 1).transitions, Layout([1]))
     chain.log_likelihood(torch.tensor([[False, True, False]])).backward()
     assert_close(emissions.grad, torch.tensor([[-1.0, 1.0, 0.0]]))
+
+
+def test_cross_entropy_on_local_marginals_has_the_gradient_of_the_path_s_likelihood(chain):
+    path = random_chain(chain.layout.lengths).argmax
+    local = chain.local_log_marginals()
+    assert_close(local.exp(), chain.marginals)
+    (gradient,) = torch.autograd.grad(local[range(len(path)), path].sum(), chain.emissions)
+    (expected,) = torch.autograd.grad(chain.log_probability(path).sum(), chain.emissions)
+    assert_close(gradient, expected)

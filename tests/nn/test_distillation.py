@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from spacy_crup.nn.distillation import (
     collapsed_divergence,
     correct_paths,
+    marginals_around,
     relabel,
     relabelled_cross_entropy,
     sequence_distillation,
@@ -116,3 +117,12 @@ def test_an_impossible_tag_puts_no_nan_in_the_gradient():
     targets = relabel(torch.rand(2, 5) * ~NEW_TAGS, allowing(ANY, {B_OLD}), NEW_TAGS)
     relabelled_cross_entropy(log_student, *targets).sum().backward()
     assert scores.grad.isfinite().all()
+
+
+def test_marginals_around_a_taken_word_sum_the_paths_that_leave_it_outside():
+    teacher = random_chain([4], label_count=1)
+    expected = torch.zeros(4, 3)
+    for path, probability in path_probabilities(teacher)[0].items():
+        expected[range(4), path] += probability.item() * (path[1] == OUT)
+    found = marginals_around(teacher, torch.tensor([False, True, False, False]))
+    assert_close(found, expected / expected.sum(dim=1, keepdim=True))

@@ -24,6 +24,7 @@ ABLATIONS = {
         {"objective": "cross_entropy"},
         {"regularizer_weight": 0.0},
         {"distance_weight": 0.0},
+        {"sequence_loss": False},
         {"augment": True},
         {"relabel": False},
         {"replay_share": 0.0},

@@ -19,7 +19,7 @@ from spacy_crup.pipeline.targets import Gold, in_gold_entity
 
 class _Distilling(FineTuning):
     defaults: ClassVar[dict[str, float]] = FineTuning.defaults | {
-        "temperature": 2.0,
+        "temperature": 1.0,
         "distillation_weight": 1.0,
     }
     _teacher: TaggerNetwork | None = None
@@ -50,6 +50,8 @@ class _Distilling(FineTuning):
 
 class ExtendNer(_Distilling):
     """One softmax that grows. A new entity's words get cross-entropy, and all others only KL."""
+
+    defaults: ClassVar[dict[str, float]] = _Distilling.defaults | {"distillation_weight": 4.0}
 
     def word_losses(self, logits: Tensor, allowed: Tensor, texts: Sequence[Words]) -> Tensor:
         supervised, teacher = cross_entropy(logits, allowed), self.teacher_logits(texts)

@@ -15,7 +15,7 @@ class Ewc(FineTuning):
     """Fine-tuning, with each weight pulled back as hard as the earlier tasks depended on it."""
 
     defaults: ClassVar[dict[str, float]] = FineTuning.defaults | {
-        "strength": 100.0,
+        "strength": 1e6,
         "fisher_texts": 200,
     }
 
