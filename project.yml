@@ -395,6 +395,7 @@ commands:
       - >-
         ${vars.benchmark} online corpus/conll2003 --output metrics/online-conll-fine-tuning.json
         --method fine-tuning --labels "${vars.order}" --orders ${vars.orders}
+        --set learn.mention_weight=1
         --config "${vars.config}" ${vars.shared}
     deps: ["corpus/conll2003", "${vars.config}"]
     outputs: ["metrics/online-conll-fine-tuning.json"]
@@ -405,6 +406,7 @@ commands:
       - >-
         ${vars.benchmark} online corpus/conll2003 --output metrics/online-conll-ewc.json
         --method ewc --labels "${vars.order}" --orders ${vars.orders}
+        --set learn.mention_weight=1 --set baseline.strength=1
         --config "${vars.config}" ${vars.shared}
     deps: ["corpus/conll2003", "${vars.config}"]
     outputs: ["metrics/online-conll-ewc.json"]

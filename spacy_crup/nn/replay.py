@@ -8,7 +8,7 @@ from spacy_crup.nn.ragged import Layout
 from spacy_crup.nn.tags import OUTSIDE
 
 _WEAKEST_PULL, _STRONGEST_PULL = 0.4, 1.3
-_HALVING_MENTIONS = 100
+_HALVING_MENTIONS = 200
 
 
 def replay_needs(mentions: Tensor) -> Tensor:

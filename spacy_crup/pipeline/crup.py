@@ -97,7 +97,9 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         self._replay_needs = torch.ones(self.head.label_count, device=encoder.device)
         if self.teacher is not None and self.task.words:
             tags = self.teacher(encoder, texts, Layout.of(texts, encoder.device)).argmax
-            found = tags.bincount(minlength=len(self.head.taught_tags))[1::2]
+            # The teacher takes much of a new label for old ones, and those are no examples of them.
+            free = ~in_gold_entity(self._allowed(golds, self.task.labels))
+            found = tags[free].bincount(minlength=len(self.head.taught_tags))[1::2]
             self._replay_needs = replay_needs(found * self.task.words / len(tags))
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:

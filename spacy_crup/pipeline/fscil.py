@@ -92,8 +92,9 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
         allowed = self._allowed(golds, self.task.labels)
         student = self._student(texts)
         # A sequence loss cannot weigh words, so mentions get their extra weight word by word.
+        # Taking weight away like that would leave the loss without a lower bound.
         log_allowed = student.emissions.log_softmax(dim=1).masked_fill(~allowed, -torch.inf)
-        extra = (1 - self._word_weights(allowed)) * log_allowed.logsumexp(dim=1)
+        extra = (1 - self._word_weights(allowed).clamp(min=1)) * log_allowed.logsumexp(dim=1)
         return (self._text_losses(golds, texts, student, allowed).sum() + extra.sum()) / len(golds)
 
     def _text_losses(

@@ -22,7 +22,7 @@ def test_each_label_gets_its_share_of_the_movable_words():
 
 
 def test_the_need_for_replay_falls_as_real_mentions_grow():
-    absent, scarce, common = replay_needs(torch.tensor([0.0, 20.0, 1000.0]))
+    absent, scarce, common = replay_needs(torch.tensor([0.0, 20.0, 2000.0]))
     assert absent == 1
     assert 0.9 < scarce < 1
     assert 0 < common < 0.02

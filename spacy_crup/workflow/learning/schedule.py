@@ -13,7 +13,8 @@ _STEPS_PER_ROOT_WORD = 2.5
 _FEWEST_EPOCHS = 4
 _SMALLEST_BATCH, _LARGEST_BATCH = 300, 1000
 _LEARN_RATE = 1e-3
-_HEAVIEST_MENTION = 10.0
+_LIGHTEST_MENTION, _HEAVIEST_MENTION = 0.2, 10.0
+_USUAL_LABEL_SHARE = 0.055
 _FEW_MENTIONS, _AMPLE_MENTIONS = 18, 1000
 _WORDS_OUTWEIGHED = 0.2
 
@@ -68,11 +69,8 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
     steps = max(
         _FEW_SHOT_STEPS if few_shot else _FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch
     )
-    # A few mentions show a small part of a label, and a model fitted to them misses the rest.
-    # Weight makes up for that, but only as far as there are other words to balance it.
     mentioned = sum(end - start for gold in golds for start, end, _ in gold.entities)
-    balanced = _WORDS_OUTWEIGHED * words / max(mentioned, 1)
-    weight = max(min(math.sqrt(_AMPLE_MENTIONS / max(mentions, 1)), balanced, _HEAVIEST_MENTION), 1)
+    weight = _mention_weight(mentions, max(mentioned, 1) / words, label_count)
     return Schedule(
         steps=steps if overrides.epochs is None else overrides.epochs * steps_per_epoch,
         batch_words=batch_words,
@@ -81,6 +79,18 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
         mention_weight=overrides.mention_weight or weight,
         few_shot=few_shot,
     )
+
+
+def _mention_weight(mentions: float, share: float, label_count: int) -> float:
+    """From the `mentions` a label, and the `share` of the words that all of them cover."""
+    if mentions >= _AMPLE_MENTIONS:
+        # A label this dense suggests texts that were picked for it. They lack the other kinds of
+        # name, and a model that trusts their odds takes those for this label.
+        return min(max((_USUAL_LABEL_SHARE * label_count / share) ** 4, _LIGHTEST_MENTION), 1)
+    # A few mentions show a small part of a label, and a model fitted to them misses the rest.
+    # Weight makes up for that, but only as far as there are other words to balance it.
+    wanted = math.sqrt(_AMPLE_MENTIONS / max(mentions, 1))
+    return max(min(wanted, _WORDS_OUTWEIGHED / share, _HEAVIEST_MENTION), 1)
 
 
 def sample_words(golds: Sequence[Gold], limit: int, generator: random.Random) -> list[Gold]:
