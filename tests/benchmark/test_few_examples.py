@@ -84,8 +84,8 @@ def test_reusing_a_stock_bases_output_changes_nothing(experiment, stock):
     [("ours", True), ("resume", False), ("rehearsal", True), ("second-ner", True), ("ruler", True)],
 )
 def test_each_recipe_adds_the_label_and_only_resuming_forgets(experiment, stock, method, remembers):
-    epochs = [] if method in ("ours", "ruler") else ["baseline.epochs=12"]
-    setup = experiment(*epochs, limit=40)
+    brief = [] if method in ("ours", "ruler") else ["baseline.epochs=12", "baseline.dropout=0.2"]
+    setup = experiment(*brief, limit=40)
     gold = setup.scored_docs()
     result = run_add_label(setup, stock, ["DRUG"], method=method, mentions=[None], old_gold=gold)
     (run,) = result["runs"]
