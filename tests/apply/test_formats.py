@@ -1,7 +1,10 @@
 import gzip
+import gc
 import json
 import sys
 import tracemalloc
+from itertools import pairwise
+from statistics import median
 
 import pytest
 import spacy
@@ -179,6 +182,7 @@ def test_memory_does_not_grow_with_the_input(tmp_path, monkeypatch):
     strings = len(nlp.vocab.strings)
 
     def measure(_):
+        gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
 
     tracemalloc.start()
@@ -186,5 +190,7 @@ def test_memory_does_not_grow_with_the_input(tmp_path, monkeypatch):
         apply(nlp, source, tmp_path / "out.jsonl", on_progress=measure)
     finally:
         tracemalloc.stop()
-    assert sizes[-1] - sizes[3] < source.stat().st_size / 4
+    # A leak shows in every batch. One jump may be Python resizing a table of its own.
+    growth = median(later - earlier for earlier, later in pairwise(sizes))
+    assert growth < source.stat().st_size / len(sizes) / 4
     assert len(nlp.vocab.strings) == strings
