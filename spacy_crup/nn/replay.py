@@ -5,7 +5,7 @@ from torch import Tensor
 
 from spacy_crup.nn.prototypes import Prototypes
 from spacy_crup.nn.ragged import Layout
-from spacy_crup.nn.tags import OUTSIDE
+from spacy_crup.nn.tags import OUTSIDE, begin_tag
 
 _WEAKEST_PULL, _STRONGEST_PULL = 0.4, 1.3
 _HALVING_MENTIONS = 200
@@ -34,7 +34,7 @@ def replay_shifts(
     so moved words straddle the teacher's decision boundary. The teacher says which side they are.
     """
     chosen = movable & (torch.rand_like(movable, dtype=torch.float32) < shares.sum())
-    drawn = 2 * shares.multinomial(len(movable), replacement=True) + 1
+    drawn = begin_tag(shares.multinomial(len(movable), replacement=True))
     tags = drawn * chosen
     # Go on into a second word about as often as the label's real mentions did.
     lengthens = torch.rand_like(means.counts[drawn]) * means.counts[drawn] < means.counts[drawn + 1]

@@ -3,8 +3,12 @@
 A new label appends its tags, so an older model's tags are a prefix of a newer model's.
 """
 
+from typing import TypeVar
+
 import torch
 from torch import Tensor
+
+Index = TypeVar("Index", int, Tensor)
 
 OUTSIDE = 0
 
@@ -16,7 +20,7 @@ def tag_count(label_count: int) -> int:
     return 2 * label_count + 1
 
 
-def begin_tag(label: int) -> int:
+def begin_tag(label: Index) -> Index:
     return 2 * label + 1
 
 

@@ -63,10 +63,14 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     """`update` is the paper's learning module, and `finish_update` its updating module."""
 
     head_class = PrototypeHead
+    # Weight on a new label also pushes down the old ones like it, and over many tasks that adds up.
+    heaviest_mention = 3.0
 
     def set_task(self, task: Task) -> None:
         super().set_task(task)
         self._pending: list[_Pending] = []
+        #: An estimate of each label's mentions in all of the task's texts, where there is one.
+        self._old_mentions: Tensor | None = None
 
     def finish_update(self, sgd: Optimizer) -> None:
         """Take the optimizer's step, and move the prototypes to where it left their classes."""
@@ -78,7 +82,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         features = self._features(batches)
         before = self._embed(batches, features)
         super().finish_update(sgd)
-        if not self.task.old_slots:
+        if not self.task.old_slots and head.standardizer.wants_more:
             head.standardizer.observe(torch.cat(features))
         if self.model.encoder.upper is not None:
             features = self._features(batches)
@@ -90,17 +94,17 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
 
     @torch.no_grad()
     def _start_task(self, golds: Sequence[Gold], *, resumed: bool) -> None:
-        encoder = self.model.encoder
-        texts = encoder.freeze([gold.words for gold in golds], remember=True)
+        encoder, words = self.model.encoder, [gold.words for gold in golds]
         if not (resumed or self.task.old_slots):
+            texts = encoder.freeze(words, remember=True)
             self.head.standardizer.observe(encoder.finish(texts, encoder.upper))
-        self._replay_needs = torch.ones(self.head.label_count, device=encoder.device)
-        if self.teacher is not None and self.task.words:
+        elif self.teacher is not None and self.task.words and self._replayed_slots():
+            texts = encoder.freeze(words, remember=True)
             tags = self.teacher(encoder, texts, Layout.of(texts, encoder.device)).argmax
             # The teacher takes much of a new label for old ones, and those are no examples of them.
             free = ~in_gold_entity(self._allowed(golds, self.task.labels))
             found = tags[free].bincount(minlength=len(self.head.taught_tags))[1::2]
-            self._replay_needs = replay_needs(found * self.task.words / len(tags))
+            self._old_mentions = found * self.task.words / len(tags)
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         encoder = self.model.encoder
@@ -119,22 +123,21 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         # Replayed words show how old classes drift, but must not define them.
         real_classes = classes.masked_fill(shifts.any(dim=1), _NO_CLASS)
 
-        def distance_loss(reading: Reading) -> Tensor:
-            opinion = self._opinion(reading, layout, real_classes)
-            losses = relabelled_cross_entropy(opinion, weights, shared)
-            return (losses * self._word_weights(allowed)).mean()
+        self._pending.append(_Pending(texts, layout, shifts, real_classes))
 
-        reading = self.head.read(features + shifts, layout)
-        distance = distance_loss(reading)
+        settings, reading = self.settings, self.head.read(features + shifts, layout)
         contrast, regularizer = self._pairwise_losses(reading.vectors, classes)
-        settings = self.settings
+        # Where the network is left to Eq. 8, the distance loss trains only the corrections.
+        as_published = settings.objective == "contrastive" and not settings.distance_weight
+        opinion = self._opinion(reading.detach() if as_published else reading, layout, real_classes)
+        losses = relabelled_cross_entropy(opinion, weights, shared)
+        distance = (losses * self._word_weights(allowed)).mean()
+
         main = contrast if settings.objective == "contrastive" else distance
         alpha = settings.regularizer_weight if self.task.old_slots else 0.0
         published = (1 - alpha) * main + alpha * regularizer  # Eq. 8
-        self._pending.append(_Pending(texts, layout, shifts, real_classes))
-        if self.head.corrected and not settings.distance_weight:
-            # The corrections have nothing else to learn from. The network is left to Eq. 8.
-            return published + distance_loss(reading.detach())
+        if as_published:
+            return published + distance if self.head.corrected else published
         return (1 - settings.distance_weight) * published + settings.distance_weight * distance
 
     def _views(self, golds: Sequence[Gold]) -> tuple[list[FrozenText], Tensor]:
@@ -152,13 +155,19 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
                 rows.append(own[order])
         return encoder.freeze(words), torch.cat(rows)
 
-    def _replay(self, features: Tensor, layout: Layout, allowed: Tensor) -> Tensor:
+    def _replayed_slots(self) -> list[int]:
+        if not (self.settings.relabel and self.settings.replay_share):
+            return []
         annotated = self.table.slots(self.task.labels)
-        slots = [slot for slot in self.task.old_slots or () if slot not in annotated]
-        if not (slots and self.settings.relabel and self.settings.replay_share):
+        return [slot for slot in self.task.old_slots or () if slot not in annotated]
+
+    def _replay(self, features: Tensor, layout: Layout, allowed: Tensor) -> Tensor:
+        if not (slots := self._replayed_slots()):
             return torch.zeros_like(features)
-        shares = torch.zeros_like(self._replay_needs)
-        shares[slots] = self._replay_needs[slots] * self.settings.replay_share / len(slots)
+        shares = features.new_zeros(self.head.label_count)
+        shares[slots] = self.settings.replay_share / len(slots)
+        if self._old_mentions is not None:
+            shares *= replay_needs(self._old_mentions)
         movable, means = ~in_gold_entity(allowed), self.head.feature_means
         return replay_shifts(features, layout, movable=movable, means=means, shares=shares)
 
@@ -196,6 +205,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         following = prototypes.vectors + means - means.detach()
         centres = torch.where(prototypes.known[:, None], following, means)
         scores = self.head.score(reading, centres, prototypes.known | (counts > 0))
+        scores = scores + self._head_start()
         if self.settings.sequence_loss:
             return self.head.chain(scores, layout).local_log_marginals()
         return scores.log_softmax(dim=1)

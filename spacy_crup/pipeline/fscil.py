@@ -92,9 +92,8 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
         allowed = self._allowed(golds, self.task.labels)
         student = self._student(texts)
         # A sequence loss cannot weigh words, so mentions get their extra weight word by word.
-        # Taking weight away like that would leave the loss without a lower bound.
         log_allowed = student.emissions.log_softmax(dim=1).masked_fill(~allowed, -torch.inf)
-        extra = (1 - self._word_weights(allowed).clamp(min=1)) * log_allowed.logsumexp(dim=1)
+        extra = (1 - self._word_weights(allowed)) * log_allowed.logsumexp(dim=1)
         return (self._text_losses(golds, texts, student, allowed).sum() + extra.sum()) / len(golds)
 
     def _text_losses(
@@ -133,7 +132,8 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
 
     def _student(self, texts: Sequence[FrozenText]) -> LinearChain:
         encoder = self.model.encoder
-        return self.head(encoder.finish(texts, encoder.upper), Layout.of(texts, encoder.device))
+        chain = self.head(encoder.finish(texts, encoder.upper), Layout.of(texts, encoder.device))
+        return LinearChain(chain.emissions + self._head_start(), chain.transitions, chain.layout)
 
     def _open_block(self) -> None:
         slots = self.table.slots(self.task.labels)

@@ -20,11 +20,14 @@ from spacy_crup.pipeline.model import non_finite
 from spacy_crup.pipeline.recognizer import HeadT, Recognizer, SettingsT
 from spacy_crup.pipeline.scorer import score_examples
 from spacy_crup.pipeline.targets import Gold, allowed_tags, read_gold
-from spacy_crup.pipeline.task import Task, Teacher
+from spacy_crup.pipeline.task import HEAVIEST_MENTION, Task, Teacher
 
 
 class Learner(Recognizer[HeadT, SettingsT]):
     """Subclasses give the loss of a batch, and whatever they set up when a task starts."""
+
+    #: The greatest mention weight that `learn` may choose.
+    heaviest_mention = HEAVIEST_MENTION
 
     @property
     def annotated_labels(self) -> tuple[str, ...]:
@@ -208,6 +211,10 @@ class Learner(Recognizer[HeadT, SettingsT]):
         """What each word counts for in the loss: (words,)."""
         in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
         return torch.where(in_new_mention, self.task.mention_weight, 1.0)
+
+    def _head_start(self) -> Tensor:
+        """What training adds to each tag's score, so that the model learns it lower: (tags,)."""
+        return self.task.caution * self._new_tags(outside=False)
 
     def _new_tags(self, *, outside: bool) -> Tensor:
         """Which tags had not been taught when the task started: (tags,)."""

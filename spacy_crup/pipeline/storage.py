@@ -1,8 +1,8 @@
 """The saved format of a component: a JSON `cfg`, and a `model` that the `cfg` vouches for.
 
 `model` is Thinc's msgpack around safetensors weights. A change to either needs a new
-`FORMAT_VERSION`, and a way to read the ones before it. Format 1 lacks `Task.words` and a
-`PrototypeHead`'s corrections, and is read by their defaults.
+`FORMAT_VERSION`, and a way to read the ones before it. Format 1 lacks `Task.words`,
+`Task.caution` and a `PrototypeHead`'s corrections, and is read by their defaults.
 """
 
 import json

@@ -13,6 +13,8 @@ from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.head import Head
 from spacy_crup.nn.ragged import Layout
 
+HEAVIEST_MENTION = 10.0
+
 
 @dataclass
 class Task:
@@ -26,6 +28,8 @@ class Task:
     old_slots: list[int] | None = None
     #: How many other words a word of a new label's mention counts for in the loss.
     mention_weight: float = 3.0
+    #: How much lower a new label's tags score in use than in training, in nats.
+    caution: float = 0.0
     #: Whether there are so few mentions that the simplest model will do best.
     few_shot: bool = False
     #: How many words the data holds. A stream's are not known.

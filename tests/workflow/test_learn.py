@@ -153,6 +153,18 @@ def test_the_other_component_joins_when_it_is_asked_for(trained, component, tiny
     assert trained.pipe_labels == {component: ["PER", "LOC"], other: ["DRUG"]}
 
 
+@pytest.mark.parametrize(("caution", "found"), [(0, ["aspirin", "Oslo"]), (2.5, ["Oslo"])])
+def test_caution_drops_the_doubtful_mentions_of_a_new_label(
+    component, tiny_encoder, caution, found
+):
+    nlp = blank_with(component, tiny_encoder)
+    # Odds of 3 to 1 are 1.1 nats.
+    texts = ["took aspirin/NAME in Oslo/NAME"] * 3 + ["took aspirin in Oslo/NAME"]
+    schedule = {"epochs": 80, "learn_rate": 0.01, "mention_weight": 1, "caution": caution}
+    teach(nlp, [marked(nlp.vocab, text) for text in texts * 8], schedule=schedule)
+    assert [entity.text for entity in nlp("took aspirin in Oslo").ents] == found
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -163,6 +175,7 @@ def test_the_other_component_joins_when_it_is_asked_for(trained, component, tiny
         ({"config": {"learn": {"epoch": 1}}}, "no setting 'epoch'"),
         ({"config": {"learn": {"epochs": 0.5}}}, "a positive whole number"),
         ({"config": {"learn": {"learn_rate": float("nan")}}}, "a positive number"),
+        ({"config": {"learn": {"caution": -1}}}, "zero or a positive number"),
         ({"data": []}, "data is empty"),
         ({"data": [("text", {})]}, "found a tuple"),
     ],

@@ -4,20 +4,28 @@ from spacy_crup.pipeline.targets import Gold
 from spacy_crup.workflow.learning.schedule import Overrides, plan
 
 
-def weight_for(*, texts, length, labels="A"):
+def schedule_for(*, texts, length, labels="A", caution=None, **options):
     """Each text has one word of each label."""
     entities = [(start, start + 1, label) for start, label in enumerate(labels)]
     golds = [Gold(["word"] * length, entities, missing=[], rejected=[])] * texts
-    return plan(golds, len(labels), Overrides()).mention_weight
+    return plan(golds, len(labels), Overrides(caution=caution), **options)
 
 
 def test_scarce_mentions_weigh_more_only_as_far_as_other_words_balance_them():
-    assert weight_for(texts=40, length=100) == pytest.approx(5)
-    assert weight_for(texts=40, length=10) == pytest.approx(2)
-    assert weight_for(texts=40, length=2) == 1
+    assert schedule_for(texts=40, length=100).mention_weight == pytest.approx(5)
+    assert schedule_for(texts=40, length=100, heaviest_mention=3).mention_weight == 3
+    assert schedule_for(texts=40, length=10).mention_weight == pytest.approx(2)
+    assert schedule_for(texts=40, length=2).mention_weight == 1
 
 
-def test_ample_mentions_weigh_less_only_if_one_label_is_unusually_dense():
-    assert weight_for(texts=2000, length=25) == 1
-    assert weight_for(texts=2000, length=25, labels="ABCD") == 1
-    assert 0 < weight_for(texts=2000, length=5) < weight_for(texts=2000, length=15) < 1
+def test_labels_of_a_usual_density_and_few_shot_labels_get_no_caution():
+    assert schedule_for(texts=2000, length=30).caution == 0
+    assert schedule_for(texts=2000, length=30, labels="ABCD").caution == 0
+    assert schedule_for(texts=5, length=5).caution == 0
+
+
+def test_caution_grows_with_density_and_evidence_up_to_a_limit():
+    slight, firm, utmost = (schedule_for(texts=2000, length=n).caution for n in (20, 5, 1))
+    assert 0 < slight < firm == utmost
+    assert 0 < schedule_for(texts=100, length=5).caution < firm
+    assert schedule_for(texts=2000, length=5, caution=0).caution == 0

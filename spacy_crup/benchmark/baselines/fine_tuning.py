@@ -30,9 +30,7 @@ class FineTuning(Tagger):
         torch.manual_seed(self.recipe.seed)
         golds = self.read(docs, labels)
         self.add_labels(labels)
-        # Pseudo-rehearsal's texts also hold the old labels.
-        trained = set(labels).union(*(gold.labels for gold in golds))
-        return {"training_steps": self.train(golds, len(trained))}
+        return {"training_steps": self.train(golds, len(labels))}
 
     def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
         golds = self.read(docs, labels)

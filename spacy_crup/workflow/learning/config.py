@@ -53,8 +53,15 @@ def _read_overrides(section: Mapping[str, Any], name: str) -> Overrides:
     for key, value in section.items():
         if key not in known:
             raise CrupError(f"{name}: [learn] has no setting '{key}'. It has: {', '.join(known)}.")
-        whole = key in ("epochs", "batch_texts")
-        if not isinstance(value, int if whole else int | float) or not 0 < value < math.inf:
-            wanted = "a positive whole number" if whole else "a positive number"
+        if wanted := _unmet_requirement(key, value):
             raise CrupError(f"{name}: [learn] {key} is {value!r}, but must be {wanted}.")
     return Overrides(**section)
+
+
+def _unmet_requirement(key: str, value: Any) -> str | None:
+    is_number = isinstance(value, int | float) and math.isfinite(value)
+    if key in ("epochs", "batch_texts"):
+        return None if isinstance(value, int) and value > 0 else "a positive whole number"
+    if key == "caution":
+        return None if is_number and value >= 0 else "zero or a positive number"
+    return None if is_number and value > 0 else "a positive number"

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.task import HEAVIEST_MENTION
 
 _FEW_SHOT_STEPS, _FEWEST_STEPS = 60, 100
 _STEPS_PER_ROOT_WORD = 2.5
 _FEWEST_EPOCHS = 4
 _SMALLEST_BATCH, _LARGEST_BATCH = 300, 1000
 _LEARN_RATE = 1e-3
-_LIGHTEST_MENTION, _HEAVIEST_MENTION = 0.2, 10.0
-_USUAL_LABEL_SHARE = 0.055
 _FEW_MENTIONS, _AMPLE_MENTIONS = 18, 1000
 _WORDS_OUTWEIGHED = 0.2
+_USUAL_MENTIONS_PER_WORD = 0.04
+_CAUTION_PER_DOUBLING, _GREATEST_CAUTION = 3.0, 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,7 @@ class Overrides:
     batch_texts: int | None = None
     learn_rate: float | None = None
     mention_weight: float | None = None
+    caution: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Schedule:
     batch_texts: int
     learn_rate: float
     mention_weight: float
+    caution: float
     few_shot: bool
 
     def rate_at(self, step: int) -> float:
@@ -56,7 +59,13 @@ class Schedule:
                     batch, words = [], 0
 
 
-def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Schedule:
+def plan(
+    golds: Sequence[Gold],
+    label_count: int,
+    overrides: Overrides,
+    *,
+    heaviest_mention: float = HEAVIEST_MENTION,
+) -> Schedule:
     """Steps grow with the root of the data: many passes over a little, a few over a lot."""
     words = sum(len(gold.words) for gold in golds)
     mentions = sum(len(gold.entities) for gold in golds) / label_count
@@ -70,27 +79,38 @@ def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides) -> Sched
         _FEW_SHOT_STEPS if few_shot else _FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch
     )
     mentioned = sum(end - start for gold in golds for start, end, _ in gold.entities)
-    weight = _mention_weight(mentions, max(mentioned, 1) / words, label_count)
+    weight = min(_mention_weight(mentions, mentioned, words), heaviest_mention)
+    caution = 0.0 if few_shot else _caution(mentions, words)
     return Schedule(
         steps=steps if overrides.epochs is None else overrides.epochs * steps_per_epoch,
         batch_words=batch_words,
         batch_texts=overrides.batch_texts or len(golds),
         learn_rate=overrides.learn_rate or _LEARN_RATE,
         mention_weight=overrides.mention_weight or weight,
+        caution=caution if overrides.caution is None else overrides.caution,
         few_shot=few_shot,
     )
 
 
-def _mention_weight(mentions: float, share: float, label_count: int) -> float:
-    """From the `mentions` a label, and the `share` of the words that all of them cover."""
-    if mentions >= _AMPLE_MENTIONS:
-        # A label this dense suggests texts that were picked for it. They lack the other kinds of
-        # name, and a model that trusts their odds takes those for this label.
-        return min(max((_USUAL_LABEL_SHARE * label_count / share) ** 4, _LIGHTEST_MENTION), 1)
-    # A few mentions show a small part of a label, and a model fitted to them misses the rest.
-    # Weight makes up for that, but only as far as there are other words to balance it.
+def _mention_weight(mentions: float, mentioned_words: int, words: int) -> float:
+    """A few mentions show a small part of a label, and a model fitted to them misses the rest.
+
+    Weight makes up for that, but only as far as there are other words to balance it.
+    """
     wanted = math.sqrt(_AMPLE_MENTIONS / max(mentions, 1))
-    return max(min(wanted, _WORDS_OUTWEIGHED / share, _HEAVIEST_MENTION), 1)
+    balanced = _WORDS_OUTWEIGHED * words / max(mentioned_words, 1)
+    return max(min(wanted, balanced), 1)
+
+
+def _caution(mentions: float, words: int) -> float:
+    """An unusually dense label suggests texts that were picked for it.
+
+    They lack the other kinds of name, and a model that trusts their odds takes those for this
+    label. Less weight would not help: it hardly moves a boundary that no example lies near.
+    """
+    doublings = math.log2(mentions / words / _USUAL_MENTIONS_PER_WORD)
+    evidence = min(mentions / _AMPLE_MENTIONS, 1)
+    return evidence * min(max(_CAUTION_PER_DOUBLING * doublings, 0), _GREATEST_CAUTION)
 
 
 def sample_words(golds: Sequence[Gold], limit: int, generator: random.Random) -> list[Gold]:

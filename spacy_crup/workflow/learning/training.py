@@ -57,10 +57,13 @@ class Trainer:
 
     def _train(self, golds: Sequence[Gold], stage: str) -> int:
         component, generator = self.component, random.Random(self.seed)
-        schedule = plan(golds, len(self.labels), self.overrides)
+        schedule = plan(
+            golds, len(self.labels), self.overrides, heaviest_mention=component.heaviest_mention
+        )
         self.on_progress(stage, 0, schedule.steps)
         component.begin_task(self.labels)
         component.task.mention_weight = schedule.mention_weight
+        component.task.caution = schedule.caution
         component.task.few_shot = schedule.few_shot
         annotated = [gold for gold in golds if not gold.is_raw]
         component.task.words = sum(len(gold.words) for gold in annotated)
