@@ -20,7 +20,7 @@ from spacy_crup.nn.tags import OUTSIDE
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.settings import Settings
 from spacy_crup.pipeline.targets import Gold, in_gold_entity
-from spacy_crup.pipeline.task import Task, widen
+from spacy_crup.pipeline.task import Limits, Task, widen
 
 _NO_CLASS = -1
 # A relabelled word joins a class only if the teacher is at least this sure of it.
@@ -64,7 +64,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
 
     head_class = PrototypeHead
     # Weight on a new label also pushes down the old ones like it, and over many tasks that adds up.
-    heaviest_mention = 3.0
+    limits = Limits(mention_weight=3.0, caution=2.0)
 
     def set_task(self, task: Task) -> None:
         super().set_task(task)
@@ -129,7 +129,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         contrast, regularizer = self._pairwise_losses(reading.vectors, classes)
         # Where the network is left to Eq. 8, the distance loss trains only the corrections.
         as_published = settings.objective == "contrastive" and not settings.distance_weight
-        opinion = self._opinion(reading.detach() if as_published else reading, layout, real_classes)
+        scored = reading.detach() if as_published else reading
+        opinion = self._opinion(scored, layout, real_classes, allowed)
         losses = relabelled_cross_entropy(opinion, weights, shared)
         distance = (losses * self._word_weights(allowed)).mean()
 
@@ -195,7 +196,9 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             opinion = chain.emissions.softmax(dim=1)
         return relabel(widen(opinion, tag_count), allowed, teacher.new_tags(tag_count))
 
-    def _opinion(self, reading: Reading, layout: Layout, classes: Tensor) -> Tensor:
+    def _opinion(
+        self, reading: Reading, layout: Layout, classes: Tensor, allowed: Tensor
+    ) -> Tensor:
         """Log probabilities from the scores that prediction goes by: (words, tags)."""
         prototypes = self.head.prototypes
         means, counts = class_means(reading.vectors, classes, len(prototypes.counts))
@@ -205,7 +208,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         following = prototypes.vectors + means - means.detach()
         centres = torch.where(prototypes.known[:, None], following, means)
         scores = self.head.score(reading, centres, prototypes.known | (counts > 0))
-        scores = scores + self._head_start()
+        scores = scores + self._margins(allowed)
         if self.settings.sequence_loss:
             return self.head.chain(scores, layout).local_log_marginals()
         return scores.log_softmax(dim=1)

@@ -90,7 +90,9 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
         texts = self.model.encoder.freeze([gold.words for gold in golds], remember=True)
         self._observe(texts)
         allowed = self._allowed(golds, self.task.labels)
-        student = self._student(texts)
+        chain = self._student(texts)
+        emissions = chain.emissions + self._margins(allowed)
+        student = LinearChain(emissions, chain.transitions, chain.layout)
         # A sequence loss cannot weigh words, so mentions get their extra weight word by word.
         log_allowed = student.emissions.log_softmax(dim=1).masked_fill(~allowed, -torch.inf)
         extra = (1 - self._word_weights(allowed)) * log_allowed.logsumexp(dim=1)
@@ -132,8 +134,7 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
 
     def _student(self, texts: Sequence[FrozenText]) -> LinearChain:
         encoder = self.model.encoder
-        chain = self.head(encoder.finish(texts, encoder.upper), Layout.of(texts, encoder.device))
-        return LinearChain(chain.emissions + self._head_start(), chain.transitions, chain.layout)
+        return self.head(encoder.finish(texts, encoder.upper), Layout.of(texts, encoder.device))
 
     def _open_block(self) -> None:
         slots = self.table.slots(self.task.labels)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.errors import CrupError
+from spacy_crup.nn.caution import caution_margins
 from spacy_crup.nn.tags import per_tag
 from spacy_crup.pipeline.decoding import find_entities
 from spacy_crup.pipeline.labels import check_name
@@ -20,14 +21,13 @@ from spacy_crup.pipeline.model import non_finite
 from spacy_crup.pipeline.recognizer import HeadT, Recognizer, SettingsT
 from spacy_crup.pipeline.scorer import score_examples
 from spacy_crup.pipeline.targets import Gold, allowed_tags, read_gold
-from spacy_crup.pipeline.task import HEAVIEST_MENTION, Task, Teacher
+from spacy_crup.pipeline.task import Limits, Task, Teacher
 
 
 class Learner(Recognizer[HeadT, SettingsT]):
     """Subclasses give the loss of a batch, and whatever they set up when a task starts."""
 
-    #: The greatest mention weight that `learn` may choose.
-    heaviest_mention = HEAVIEST_MENTION
+    limits = Limits()
 
     @property
     def annotated_labels(self) -> tuple[str, ...]:
@@ -212,9 +212,9 @@ class Learner(Recognizer[HeadT, SettingsT]):
         in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
         return torch.where(in_new_mention, self.task.mention_weight, 1.0)
 
-    def _head_start(self) -> Tensor:
-        """What training adds to each tag's score, so that the model learns it lower: (tags,)."""
-        return self.task.caution * self._new_tags(outside=False)
+    def _margins(self, allowed: Tensor) -> Tensor:
+        """What training adds to the scores of the task's new tags: (words, tags)."""
+        return self.task.caution * caution_margins(allowed, self._new_tags(outside=False))
 
     def _new_tags(self, *, outside: bool) -> Tensor:
         """Which tags had not been taught when the task started: (tags,)."""

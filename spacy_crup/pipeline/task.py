@@ -13,7 +13,13 @@ from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.head import Head
 from spacy_crup.nn.ragged import Layout
 
-HEAVIEST_MENTION = 10.0
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The most that `learn` may choose for a component's tasks. A user may ask for more."""
+
+    mention_weight: float = 10.0
+    caution: float = 0.0
 
 
 @dataclass
@@ -28,7 +34,7 @@ class Task:
     old_slots: list[int] | None = None
     #: How many other words a word of a new label's mention counts for in the loss.
     mention_weight: float = 3.0
-    #: How much lower a new label's tags score in use than in training, in nats.
+    #: How much surer a new label must be than its data alone suggests, in nats.
     caution: float = 0.0
     #: Whether there are so few mentions that the simplest model will do best.
     few_shot: bool = False

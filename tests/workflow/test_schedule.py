@@ -1,19 +1,20 @@
 import pytest
 
 from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.task import Limits
 from spacy_crup.workflow.learning.schedule import Overrides, plan
 
 
-def schedule_for(*, texts, length, labels="A", caution=None, **options):
+def schedule_for(*, texts, length, labels="A", caution=None, **limits):
     """Each text has one word of each label."""
     entities = [(start, start + 1, label) for start, label in enumerate(labels)]
     golds = [Gold(["word"] * length, entities, missing=[], rejected=[])] * texts
-    return plan(golds, len(labels), Overrides(caution=caution), **options)
+    return plan(golds, len(labels), Overrides(caution=caution), Limits(caution=2, **limits))
 
 
 def test_scarce_mentions_weigh_more_only_as_far_as_other_words_balance_them():
     assert schedule_for(texts=40, length=100).mention_weight == pytest.approx(5)
-    assert schedule_for(texts=40, length=100, heaviest_mention=3).mention_weight == 3
+    assert schedule_for(texts=40, length=100, mention_weight=3).mention_weight == 3
     assert schedule_for(texts=40, length=10).mention_weight == pytest.approx(2)
     assert schedule_for(texts=40, length=2).mention_weight == 1
 
@@ -26,6 +27,6 @@ def test_labels_of_a_usual_density_and_few_shot_labels_get_no_caution():
 
 def test_caution_grows_with_density_and_evidence_up_to_a_limit():
     slight, firm, utmost = (schedule_for(texts=2000, length=n).caution for n in (20, 5, 1))
-    assert 0 < slight < firm == utmost
+    assert 0 < slight < firm == utmost == 2
     assert 0 < schedule_for(texts=100, length=5).caution < firm
     assert schedule_for(texts=2000, length=5, caution=0).caution == 0

@@ -16,7 +16,7 @@ from spacy_crup.corpus import corpus_from_docs
 from spacy_crup.encoding.encoder import Words
 from spacy_crup.pipeline.labels import LabelTable
 from spacy_crup.pipeline.targets import Gold, allowed_tags, in_gold_entity
-from spacy_crup.pipeline.task import Task
+from spacy_crup.pipeline.task import Limits, Task
 from spacy_crup.workflow.learning.examples import in_parts, read_golds
 from spacy_crup.workflow.learning.schedule import plan
 
@@ -47,7 +47,7 @@ class FineTuning(Tagger):
 
     def train(self, golds: Sequence[Gold], label_count: int) -> int:
         """On the schedule that `learn` would choose. Returns the number of steps."""
-        schedule = plan(golds, label_count, self.recipe.overrides)
+        schedule = plan(golds, label_count, self.recipe.overrides, Limits())
         self._optimizer = None
         self._observe(golds[:TEXTS_AT_ONCE])
         batches = schedule.batches(golds, random.Random(self.recipe.seed))

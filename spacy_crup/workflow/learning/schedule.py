@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from spacy_crup.pipeline.targets import Gold
-from spacy_crup.pipeline.task import HEAVIEST_MENTION
+from spacy_crup.pipeline.task import Limits
 
 _FEW_SHOT_STEPS, _FEWEST_STEPS = 60, 100
 _STEPS_PER_ROOT_WORD = 2.5
@@ -17,7 +17,7 @@ _LEARN_RATE = 1e-3
 _FEW_MENTIONS, _AMPLE_MENTIONS = 18, 1000
 _WORDS_OUTWEIGHED = 0.2
 _USUAL_MENTIONS_PER_WORD = 0.04
-_CAUTION_PER_DOUBLING, _GREATEST_CAUTION = 3.0, 2.5
+_CAUTION_PER_DOUBLING = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,13 +59,7 @@ class Schedule:
                     batch, words = [], 0
 
 
-def plan(
-    golds: Sequence[Gold],
-    label_count: int,
-    overrides: Overrides,
-    *,
-    heaviest_mention: float = HEAVIEST_MENTION,
-) -> Schedule:
+def plan(golds: Sequence[Gold], label_count: int, overrides: Overrides, limits: Limits) -> Schedule:
     """Steps grow with the root of the data: many passes over a little, a few over a lot."""
     words = sum(len(gold.words) for gold in golds)
     mentions = sum(len(gold.entities) for gold in golds) / label_count
@@ -79,8 +73,8 @@ def plan(
         _FEW_SHOT_STEPS if few_shot else _FEWEST_STEPS, by_size, _FEWEST_EPOCHS * steps_per_epoch
     )
     mentioned = sum(end - start for gold in golds for start, end, _ in gold.entities)
-    weight = min(_mention_weight(mentions, mentioned, words), heaviest_mention)
-    caution = 0.0 if few_shot else _caution(mentions, words)
+    weight = min(_mention_weight(mentions, mentioned, words), limits.mention_weight)
+    caution = 0.0 if few_shot else _caution(mentions, words, limits.caution)
     return Schedule(
         steps=steps if overrides.epochs is None else overrides.epochs * steps_per_epoch,
         batch_words=batch_words,
@@ -102,15 +96,14 @@ def _mention_weight(mentions: float, mentioned_words: int, words: int) -> float:
     return max(min(wanted, balanced), 1)
 
 
-def _caution(mentions: float, words: int) -> float:
+def _caution(mentions: float, words: int, limit: float) -> float:
     """An unusually dense label suggests texts that were picked for it.
 
-    They lack the other kinds of name, and a model that trusts their odds takes those for this
-    label. Less weight would not help: it hardly moves a boundary that no example lies near.
+    They lack the other kinds of name, and a model that trusts their odds takes those for it.
     """
     doublings = math.log2(mentions / words / _USUAL_MENTIONS_PER_WORD)
     evidence = min(mentions / _AMPLE_MENTIONS, 1)
-    return evidence * min(max(_CAUTION_PER_DOUBLING * doublings, 0), _GREATEST_CAUTION)
+    return evidence * min(max(_CAUTION_PER_DOUBLING * doublings, 0), limit)
 
 
 def sample_words(golds: Sequence[Gold], limit: int, generator: random.Random) -> list[Gold]:

@@ -57,9 +57,7 @@ class Trainer:
 
     def _train(self, golds: Sequence[Gold], stage: str) -> int:
         component, generator = self.component, random.Random(self.seed)
-        schedule = plan(
-            golds, len(self.labels), self.overrides, heaviest_mention=component.heaviest_mention
-        )
+        schedule = plan(golds, len(self.labels), self.overrides, component.limits)
         self.on_progress(stage, 0, schedule.steps)
         component.begin_task(self.labels)
         component.task.mention_weight = schedule.mention_weight
