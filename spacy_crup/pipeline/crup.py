@@ -1,7 +1,7 @@
 """`crup_ner`: contrastive learning with drift-compensated prototypes (Liu et al., AAAI 2024)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import torch
@@ -26,6 +26,9 @@ _NO_CLASS = -1
 # A relabelled word joins a class only if the teacher is at least this sure of it.
 _SURE = 0.7
 _FEATURE_MEMORY = 10_000
+_FIRST_TASK = Limits(caution=2.0)
+# Weight on a new label also pushes down the old ones like it, and over many tasks that adds up.
+_LATER_TASK = replace(_FIRST_TASK, mention_weight=3.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,8 +66,10 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     """`update` is the paper's learning module, and `finish_update` its updating module."""
 
     head_class = PrototypeHead
-    # Weight on a new label also pushes down the old ones like it, and over many tasks that adds up.
-    limits = Limits(mention_weight=3.0, caution=2.0)
+
+    @property
+    def limits(self) -> Limits:
+        return _LATER_TASK if self._taught_slots() else _FIRST_TASK
 
     def set_task(self, task: Task) -> None:
         super().set_task(task)

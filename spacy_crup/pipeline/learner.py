@@ -27,7 +27,9 @@ from spacy_crup.pipeline.task import Limits, Task, Teacher
 class Learner(Recognizer[HeadT, SettingsT]):
     """Subclasses give the loss of a batch, and whatever they set up when a task starts."""
 
-    limits = Limits()
+    @property
+    def limits(self) -> Limits:
+        return Limits()
 
     @property
     def annotated_labels(self) -> tuple[str, ...]:
