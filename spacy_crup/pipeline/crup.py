@@ -74,8 +74,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     def set_task(self, task: Task) -> None:
         super().set_task(task)
         self._pending: list[_Pending] = []
-        #: An estimate of each label's mentions in all of the task's texts, where there is one.
-        self._old_mentions: Tensor | None = None
+        #: For each label. It is full where the task's own mentions cannot be estimated.
+        self._replay_needs: Tensor | float = 1.0
 
     def finish_update(self, sgd: Optimizer) -> None:
         """Take the optimizer's step, and move the prototypes to where it left their classes."""
@@ -109,7 +109,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             # The teacher takes much of a new label for old ones, and those are no examples of them.
             free = ~in_gold_entity(self._allowed(golds, self.task.labels))
             found = tags[free].bincount(minlength=len(self.head.taught_tags))[1::2]
-            self._old_mentions = found * self.task.words / len(tags)
+            self._replay_needs = replay_needs(found * self.task.words / len(tags))
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         encoder = self.model.encoder
@@ -172,8 +172,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             return torch.zeros_like(features)
         shares = features.new_zeros(self.head.label_count)
         shares[slots] = self.settings.replay_share / len(slots)
-        if self._old_mentions is not None:
-            shares *= replay_needs(self._old_mentions)
+        shares *= self._replay_needs
         movable, means = ~in_gold_entity(allowed), self.head.feature_means
         return replay_shifts(features, layout, movable=movable, means=means, shares=shares)
 

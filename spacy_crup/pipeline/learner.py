@@ -214,8 +214,10 @@ class Learner(Recognizer[HeadT, SettingsT]):
         in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
         return torch.where(in_new_mention, self.task.mention_weight, 1.0)
 
-    def _margins(self, allowed: Tensor) -> Tensor:
+    def _margins(self, allowed: Tensor) -> Tensor | float:
         """What training adds to the scores of the task's new tags: (words, tags)."""
+        if not self.task.caution:
+            return 0.0
         return self.task.caution * caution_margins(allowed, self._new_tags(outside=False))
 
     def _new_tags(self, *, outside: bool) -> Tensor:
