@@ -7,7 +7,8 @@ from spacy.tokens import Span
 
 import spacy_crup
 from spacy_crup import CrupError
-from spacy_crup.workflow.distill.student import tok2vec_of
+from spacy_crup.workflow.distill.settings import DistillSettings
+from spacy_crup.workflow.distill.student import make_student, tok2vec_of
 from tests.distill.conftest import BRIEF
 from tests.support.tiny import entities, toy_docs, write_columns
 from tests.support.training import ALL_ENTITIES, SENTENCE
@@ -30,6 +31,11 @@ def test_the_student_starts_from_the_stock_network(teacher, raw_file, from_stock
         for name in ("distilled_ner", "ner")
     )
     assert (new.shape == old.shape and numpy.allclose(new, old, atol=1e-3)) == from_stock
+
+
+def test_a_width_that_the_stock_network_overrules_is_pointed_out(teacher):
+    with pytest.warns(UserWarning, match="width has no effect"):
+        make_student(teacher, DistillSettings(width=16))
 
 
 def test_other_components_stay_as_they_are(distilled, teacher, stock):

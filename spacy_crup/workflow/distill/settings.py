@@ -28,8 +28,8 @@ class DistillSettings(Settings):
     """How many passages without a mention an epoch draws for each one with a mention."""
     swap_share: Share = 0.5
     """The share of mentions that are replaced by another of the same label, anew in each epoch."""
-    scramble_share: Share = 0.2
-    """The share of the words in mentions that get random letters, so that context must tell."""
+    scrambling: NonNegativeFloat = 1.0
+    """A word that occurs this often gets random letters half the time, so context must tell."""
     min_confidence: Share = 0.0
     """The teacher's entities below this confidence are left unknown."""
     ordinary_text: bool = True

@@ -1,5 +1,6 @@
 """The plain pipeline: the teacher's other components, and a small `ner` for our labels."""
 
+import warnings
 from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any, NamedTuple, cast
@@ -45,6 +46,9 @@ def make_student(teacher: Language, settings: DistillSettings) -> Student:
     first = next(name for name in order if name in (*ours, *stock_recognizers(teacher)))
     fresh = _fresh_tok2vec(settings, has_vectors=student.vocab.vectors_length > 0), None
     tok2vec, start = next(_stock_tok2vecs(student), fresh) if settings.from_stock else fresh
+    if start is not None:
+        for name in settings.model_dump(include={"width", "depth"}, exclude_defaults=True):
+            warnings.warn(f"[distill] {name} has no effect with from_stock = true.", stacklevel=2)
     model = {"tok2vec": tok2vec}
     ner = add("ner", "distilled_ner", first, model=model, update_with_oracle_cut_size=0)
     for name, component in teacher.pipeline:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -40,6 +40,8 @@ def train(
     for run in chain.from_iterable(always):
         if run.label:
             mentions[run.label].append(run)
+    counts = Counter(word.lower() for run in chain(*raw, *gold) for word in run.words)
+    rates = {word: settings.scrambling / (settings.scrambling + n) for word, n in counts.items()}
     words = (word for passage in always for run in passage for word in run.words)
     letters = [letter for word in words for letter in word if letter.islower()]
 
@@ -48,7 +50,7 @@ def train(
             epoch = always + generator.sample(empty, drawn)
             for passage in generator.sample(epoch, len(epoch)):
                 swapped = _swap_mentions(passage, mentions, settings.swap_share, generator)
-                varied = [_scramble(run, letters, settings, generator) for run in swapped]
+                varied = [_scramble(run, letters, rates, generator) for run in swapped]
                 yield _example_of(varied, ner.vocab)
 
     for label in sorted(mentions):
@@ -75,16 +77,19 @@ def _swap_mentions(
 
 
 def _scramble(
-    run: Run, letters: Sequence[str], settings: DistillSettings, generator: random.Random
+    run: Run, letters: Sequence[str], rates: Mapping[str, float], generator: random.Random
 ) -> Run:
-    """Make some of a mention's words unknown. They keep their first letter and their shape."""
+    """Make some words unknown, but for their first letter and their shape.
+
+    Words outside mentions take part too, or every unknown word would look like a mention.
+    """
 
     def scrambled(word: str) -> str:
-        if generator.random() >= settings.scramble_share:
+        if generator.random() >= rates[word.lower()]:
             return word
         return word[0] + "".join(generator.choice(letters) if c.islower() else c for c in word[1:])
 
-    return Run(tuple(map(scrambled, run.words)), run.label) if run.label else run
+    return Run(tuple(map(scrambled, run.words)), run.label)
 
 
 def _example_of(passage: Passage, vocab: Vocab) -> Example:
