@@ -14,7 +14,7 @@ from spacy_crup.encoding.batch import WindowBatch
 from spacy_crup.encoding.cache import FrozenText, MemoryCache, key_of
 from spacy_crup.encoding.settings import EncoderSettings, Tap
 from spacy_crup.encoding.stack import Stack
-from spacy_crup.encoding.windows import Window, cut_windows, pack_batches
+from spacy_crup.encoding.windows import Window, cut_passages, cut_windows, pack_batches
 from spacy_crup.encoding.words import SHAPE_WIDTH, Wordpieces, shapes_of
 
 Words = Sequence[str]
@@ -86,10 +86,17 @@ class Encoder(ABC):
         return text
 
     def cut(self, words: Words) -> list[Window]:
-        pieces = self.wordpieces
-        return cut_windows(
-            pieces.split(words), size=self.window, prefix=pieces.prefix, suffix=pieces.suffix
-        )
+        pieces, least = self.wordpieces.split(words), self.settings.passage
+        prefix, suffix = self.wordpieces.prefix, self.wordpieces.suffix
+        sizes = list(map(len, pieces))
+        passages = cut_passages(words, sizes, least=least) if least else [slice(None)]
+        return [
+            window
+            for passage in passages
+            for window in cut_windows(
+                pieces[passage], size=self.window, prefix=prefix, suffix=suffix
+            )
+        ]
 
     def forward_frozen(
         self, texts: Sequence[Words], *, use_cache: bool = False

@@ -2,7 +2,7 @@
 
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from spacy_crup.settings import FIXED, Settings, Share
 
@@ -34,6 +34,8 @@ class EncoderSettings(Settings):
     """Train the embeddings too."""
     window: Annotated[int, Field(ge=SMALLEST_WINDOW), FIXED] = 256
     """The most wordpieces in one pass, if the model allows that many."""
+    passage: NonNegativeInt = 0
+    """Read a text in runs of whole sentences, of at least this many wordpieces each; 0 is off."""
     cache_megabytes: int = 1024
     """Memory for the frozen layers' output in training."""
     mixed_precision: bool = True

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 
 import numpy
 from numpy.typing import NDArray
+from spacy.pipeline import Sentencizer
 
 # The share of a window that is repeated from each neighbour, as context.
 _CONTEXT_SHARE = 0.1
@@ -15,6 +16,7 @@ _BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
 _UNPADDED_PIECES = 256
 _PADDING_SHARE = 0.1
 _FREE_PADDING = 24
+_SENTENCE_ENDS = frozenset(Sentencizer.default_punct_chars)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ class Window:
     def first_pieces(self) -> NDArray[numpy.int64]:
         """Where in `pieces` each of its words starts."""
         return self.offset + self.word_sizes.cumsum() - self.word_sizes
+
+
+def cut_passages(words: Sequence[str], sizes: Sequence[int], *, least: int) -> list[slice]:
+    """Runs of whole sentences, each of `least` pieces or more. `sizes` are the words' pieces.
+
+    Their windows need no overlap, and attention costs less in them.
+    """
+    starts, filled, left = [0], 0, sum(sizes)
+    for end, (word, size) in enumerate(zip(words, sizes, strict=True), 1):
+        filled, left = filled + size, left - size
+        if word in _SENTENCE_ENDS and min(filled, left) >= least:
+            starts.append(end)
+            filled = 0
+    return [slice(*bounds) for bounds in pairwise([*starts, len(words)])]
 
 
 def cut_windows(

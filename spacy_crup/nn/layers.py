@@ -43,7 +43,7 @@ class Standardizer(nn.Module):
         return variance.clamp(min=self.variance_floor * self.square.mean()).sqrt()
 
     def forward(self, features: Tensor) -> Tensor:
-        return (features - self.mean) / self.deviation
+        return (features - self.mean).div_(self.deviation)
 
 
 class ContextNetwork(nn.Module):

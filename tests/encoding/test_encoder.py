@@ -127,3 +127,10 @@ def test_mixed_precision_on_a_gpu_is_close_to_the_cpu(make_encoder, texts):
     found = features(encoder, texts)
     assert found.is_cuda and found.dtype == torch.float32
     assert (found.cpu() - expected).norm() < 0.05 * expected.norm()
+
+
+def test_passages_are_read_as_if_each_were_a_text(make_encoder, texts):
+    encoder, sentences = make_encoder(passage=3), texts[:2]
+    joined = [word for sentence in sentences for word in sentence]
+    assert_close(features(encoder, [joined]), features(encoder, sentences), **CLOSE)
+    assert len(make_encoder().cut(joined)) == 1

@@ -5,7 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_crup.encoding.settings import SMALLEST_WINDOW
-from spacy_crup.encoding.windows import Window, cut_windows, pack_batches, pack_unpadded
+from spacy_crup.encoding.windows import (
+    Window,
+    cut_passages,
+    cut_windows,
+    pack_batches,
+    pack_unpadded,
+)
 from spacy_crup.encoding.words import LONGEST_WORD
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -40,6 +46,25 @@ def test_windows_fit_and_answer_for_each_word_once(sizes, size):
         assert pieces == list(range(pieces[0], pieces[-1] + 1))
         assert pieces[0] in {word[0] for word in words}
         assert pieces[-1] in {word[-1] for word in words}
+
+
+@quick
+@given(
+    st.lists(st.tuples(st.sampled_from(["a", "U.S.", ".", "。"]), st.integers(1, 4)), min_size=1),
+    st.integers(1, 10),
+)
+def test_passages_end_at_the_first_sentence_end_that_leaves_both_sides_long_enough(sized, least):
+    words, sizes = zip(*sized, strict=True)
+    passages = cut_passages(words, sizes, least=least)
+    assert [word for passage in passages for word in words[passage]] == list(words)
+    for passage in passages:
+        possible = (
+            end
+            for end in range(passage.start + 1, len(words))
+            if words[end - 1] in (".", "。")
+            and min(sum(sizes[passage.start : end]), sum(sizes[end:])) >= least
+        )
+        assert passage.stop == next(possible, len(words))
 
 
 def test_a_text_that_just_fits_has_one_window():

@@ -62,7 +62,8 @@ class Int8Encoder(Encoder):
 
     @cached_property
     def fingerprint(self) -> bytes:
-        digest = blake2b(repr((self.taps, self.window, self.settings.word_shapes)).encode())
+        stage = (self.taps, self.window, self.settings.passage, self.settings.word_shapes)
+        digest = blake2b(repr(stage).encode())
         digest.update(self._runtime.graph)
         return digest.digest()
 

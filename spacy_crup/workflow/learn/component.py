@@ -22,6 +22,8 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 
 # Labels that start from the prior seldom stray, so they need less confidence to replace a guess.
 _PRIOR_OVERWRITE_THRESHOLD = 0.5
+# Not the setting's default, which pipelines that were saved without the setting also take.
+_PASSAGE = 48
 
 
 def find_component(nlp: Language, wanted: str | None) -> Learner | None:
@@ -68,6 +70,7 @@ def choose_component(
 
 def _add(nlp: Language, factory: str, encoder: str | None, settings: dict[str, Any]) -> Learner:
     config = Config({"overwrite_labels": sorted(stock_labels(nlp))})
+    config = config.merge({"model": {"encoder": {"passage": _PASSAGE}}})
     if nlp.lang != "en":
         config = config.merge({"model": {"encoder": {"name": MULTILINGUAL_ENCODER}}})
     config = config.merge(settings)
