@@ -8,8 +8,8 @@ from weasel.util import load_project_config
 
 from spacy_crup import CrupError
 from spacy_crup.benchmark.dataset import Dataset
-from spacy_crup.benchmark.reporting.comparison import quoted_rows
-from spacy_crup.benchmark.reporting.results import Scenario
+from spacy_crup.benchmark.reporting.comparison import comparison_rows, quoted_rows
+from spacy_crup.benchmark.reporting.results import Scenario, scenario_of
 from spacy_crup.cli import app
 from tests.benchmark.conftest import benchmark
 
@@ -55,6 +55,20 @@ def test_the_summary_has_the_gap_to_joint_training_and_plots(results, tmp_path):
     assert ours["gap"] == pytest.approx(joint["f1"]["mean"] - ours["f1"]["mean"], abs=1e-5)
     plotted = {path.name.partition("-toy")[0] for path in tmp_path.glob("*.png")}
     assert plotted == {"slices", "confidence", "online", "few-shot", "prototypes", "synthetic"}
+
+
+def test_runs_that_differ_only_in_their_seed_share_a_row(results):
+    first = json.loads((results / "supervised.json").read_text())
+
+    def rerun(flags, f1):
+        summary = first["summary"] | {"f1": {"mean": f1, "deviation": None}}
+        return first | {"command": f"{first['command']} {flags}", "summary": summary}
+
+    runs = [rerun(f"--seed {seed}", f1) for seed, f1 in enumerate((0.5, 0.6, 0.7))]
+    pooled, other = comparison_rows(scenario_of(first), [*runs, rerun("--coarse", 0.1)], [])
+    assert pooled["f1"] == pytest.approx({"mean": 0.6, "deviation": 0.1})
+    assert pooled["run"].endswith("3 seeds")
+    assert other["f1"]["mean"] == 0.1
 
 
 def test_only_a_documents_marked_regions_are_rewritten(results, tmp_path):

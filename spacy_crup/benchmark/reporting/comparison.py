@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from spacy_crup.benchmark.experiment import Result
-from spacy_crup.benchmark.reporting.results import Scenario, joint_for, name_of
+from spacy_crup.benchmark.metrics import summarize
+from spacy_crup.benchmark.reporting.results import Scenario, across_seeds, joint_for, name_of
 from spacy_crup.benchmark.reporting.tables import HEADINGS, markdown, show, suite_tables, tables_of
 from spacy_crup.report.layout import Table
 
@@ -21,16 +22,23 @@ _QUALIFIERS = dict.fromkeys(_SLICED, "step {}") | {"few-shot": "{}-shot"}
 def comparison_rows(
     scenario: Scenario, results: Sequence[Result], everything: Sequence[Result]
 ) -> list[dict[str, Any]]:
-    """A figure's key may say after an @ at which step, shots or mentions it was taken."""
+    """A figure's key may say after an @ at which step, shots or mentions it was taken.
+
+    Results that differ only in their seed share a row.
+    """
     if scenario.protocol not in _FIGURES:
         return []
-    rows = []
-    for result in results:
-        row = {"name": name_of(result), **_FIGURES[scenario.protocol](result)}
+
+    def figures_of(result: Result) -> dict[str, Any]:
+        row = _FIGURES[scenario.protocol](result)
         if scenario.protocol in _SLICED and (joint := joint_for(result, everything)):
             row["gap"] = joint["summary"]["f1"]["mean"] - result["summary"]["f1"]["mean"]
-        rows.append(row | {"run": _conditions(result)})
-    return rows
+        return row
+
+    return [
+        {"name": name_of(own[0]), **_pooled(list(map(figures_of, own))), "run": _conditions(*own)}
+        for own in across_seeds(results)
+    ]
 
 
 def to_markdown(
@@ -67,6 +75,14 @@ def quoted_rows(scenario: Scenario) -> list[dict[str, Any]]:
     ]
 
 
+def _pooled(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The only row as it is, or else the spread of the rows' means."""
+    if len(rows) == 1:
+        return rows[0]
+    means = [{k: v["mean"] if isinstance(v, dict) else v for k, v in row.items()} for row in rows]
+    return summarize(means, rows[0])
+
+
 def _table(scenario: Scenario, rows: Sequence[Mapping]) -> Table:
     keys = dict.fromkeys(key for row in rows for key in row if key not in ("name", "run"))
     figures = [key for key in keys if any(row.get(key) is not None for row in rows)]
@@ -90,14 +106,12 @@ def _slices(result: Result) -> dict[str, Any]:
     columns = [("f1", step) for step in range(1, types)] if types <= _LONGEST_LISTED else []
     if types in _QUOTED_STEPS:
         columns = [(key, _QUOTED_STEPS[types]) for key in ("f1", "af1")]
+    # A paper's config forgets the old types, so its F1 cannot show whether the new one is learned.
+    if result.get("config") and types <= _LONGEST_LISTED:
+        columns = [("newest_f1", step) for step in range(1, types + 1)]
     row = {f"{key}@{step}": steps.get(step, {}).get(key) for key, step in columns}
     keys = (*_SLICE_FIGURES, *(["mean_macro_f1"] if result["protocol"] == "greedy" else []))
     return row | {key: result["summary"].get(key) for key in (*keys, "seconds")}
-
-
-def _holding(result: Result) -> dict[str, Any]:
-    newest = {f"newest_f1@{step['step']}": step.get("newest_f1") for step in result["steps"]}
-    return newest | _slices(result)
 
 
 def _few_shot(result: Result) -> dict[str, Any]:
@@ -121,7 +135,7 @@ def _summary(result: Result) -> dict[str, Any]:
     return {key: result["summary"].get(key) for key in HEADINGS if key != "mentions"}
 
 
-def _conditions(result: Result) -> str:
+def _conditions(result: Result, *others: Result) -> str:
     limit = result["base"]["limit"] if result["protocol"] == "few-shot" else result["limit"]
     orders = result.get("orders", 1)
     samples = max((row["samples"] for row in result.get("by_mentions", ())), default=0)
@@ -131,7 +145,7 @@ def _conditions(result: Result) -> str:
         result["scored_sentences"] and f"{result['scored_sentences']:,} scored",
         orders > 1 and f"{orders} orders",
         (samples := result.get("samples", samples)) > 1 and f"{samples} samples",
-        f"seed {result['seed']}",
+        f"{1 + len(others)} seeds" if others else f"seed {result['seed']}",
     ]
     return ", ".join(filter(None, parts))
 
@@ -144,9 +158,7 @@ def describe_origin(result: Result) -> str:
 
 
 _FIGURES = {
-    "slices": _slices,
-    "greedy": _slices,
-    "holding": _holding,
+    **dict.fromkeys(_SLICED, _slices),
     "few-shot": _few_shot,
     "add-label": _add_label,
     "supervised": _summary,

@@ -1,5 +1,6 @@
 """Result files: reading them, naming them, and telling which belong in one table."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,15 @@ def by_scenario(results: Sequence[Result]) -> dict[Scenario, list[Result]]:
     for result in results:
         groups.setdefault(scenario_of(result), []).append(result)
     return groups
+
+
+def across_seeds(results: Sequence[Result]) -> list[list[Result]]:
+    """Groups of results whose commands differ at most in their seed."""
+    groups: dict[str, list[Result]] = {}
+    for index, result in enumerate(results):
+        command = re.sub(r" --seed \d+", "", result.get("command") or str(index))
+        groups.setdefault(command, []).append(result)
+    return list(groups.values())
 
 
 def scenario_of(result: Result) -> Scenario:
