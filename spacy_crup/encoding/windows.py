@@ -6,7 +6,6 @@ from itertools import chain, groupby, pairwise
 
 import numpy
 from numpy.typing import NDArray
-from spacy.pipeline import Sentencizer
 
 # The share of a window that is repeated from each neighbour, as context.
 _CONTEXT_SHARE = 0.1
@@ -16,7 +15,8 @@ _BATCH_PIECES = {"cpu": 1024, "cuda": 16384}
 _UNPADDED_PIECES = 256
 _PADDING_SHARE = 0.1
 _FREE_PADDING = 24
-_SENTENCE_ENDS = frozenset(Sentencizer.default_punct_chars)
+# Latin, CJK, Arabic, Devanagari, Armenian and Ethiopic. Saved pipelines predict by these.
+_SENTENCE_ENDS = frozenset(".!?" + "\u3002\uff01\uff1f" + "\u061f\u06d4" + "\u0964\u0589\u1362")
 
 
 @dataclass(frozen=True)

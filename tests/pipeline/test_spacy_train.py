@@ -45,7 +45,8 @@ def test_a_first_model_from_the_default_config(component, tiny_encoder, tmp_path
     }
     config = CONFIGS / f"{component.partition('_')[0]}_default.cfg"
     assert load_config(config)["components"][component]["model"]["encoder"] == {
-        "name": DEFAULT_ENCODER
+        "name": DEFAULT_ENCODER,
+        "passage": 48,
     }
     nlp = run(config, tmp_path, ["PER", "LOC"], 30, overrides)
     assert worst_f1(nlp, "PER LOC") > 0.8
