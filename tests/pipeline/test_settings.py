@@ -76,6 +76,14 @@ def test_each_ablation_learns_both_types_in_a_way_of_its_own(component, tiny_enc
     assert after_two_tasks(component, tiny_encoder, common).pipeline[0][1].model.to_bytes() in seen
 
 
+def test_the_paper_s_losses_alone_still_teach_a_corrected_head(tiny_encoder):
+    nlp, settings = spacy.blank("xx"), {"distance_weight": 0.0}
+    schedule = QUICK | {"epochs": 15}
+    options = {"component": "crup_ner", "encoder": tiny_encoder}
+    teach(nlp, "PER", schedule=schedule, settings=settings, **options)
+    assert worst_f1(nlp, "PER") > 0.8
+
+
 def test_the_published_method_trains_the_encoder_through_two_tasks(component, tiny_encoder):
     config = load_config(CONFIGS / f"{component.partition('_')[0]}_published.cfg")
     # Contrastive training collapses a random encoder at a high rate, and teaches it little at any.
@@ -115,6 +123,17 @@ def test_without_the_running_mean_o_still_follows_its_words_in_later_tasks(tiny_
     vectors = ner.head.embed(features, RaggedLayout(list(map(len, words)))).vectors
     outside = torch.tensor([not token.ent_type for doc in docs for token in doc])
     torch.testing.assert_close(ner.head.prototypes.vectors[0], vectors[outside].mean(dim=0))
+
+
+def test_relabelling_is_what_keeps_an_old_type(tiny_encoder):
+    kept = {}
+    for relabel in (True, False):
+        nlp, options = spacy.blank("xx"), {"component": "crup_ner", "encoder": tiny_encoder}
+        for label in ("PER", "LOC"):
+            teach(nlp, label, settings={"relabel": relabel}, **options)
+        assert worst_f1(nlp, "LOC") > 0.8
+        kept[relabel] = worst_f1(nlp, "PER")
+    assert kept[True] > 0.8 > 0.3 > kept[False]
 
 
 @pytest.mark.parametrize("family", ["distilbert", "roberta", "xlm-roberta"])
