@@ -46,7 +46,7 @@ class Experiment:
     @cached_property
     def recipe(self) -> Recipe:
         recipe = self.configured.changed(self.changes)
-        is_shipped = recipe.takes_prior and recipe.settings.get("prior", SHIPPED) == SHIPPED
+        is_shipped = recipe.settings.get("prior", SHIPPED) == SHIPPED
         # The shipped prior has seen these corpora, their test sets too.
         return recipe.changed(["prior=null"]) if is_shipped and self._is_prior_corpus else recipe
 

@@ -63,12 +63,7 @@ class Recipe:
 
     def without_outside_data(self) -> Self:
         """With no prior and no ordinary text, unless the settings name them."""
-        off = {"ordinary_text": False} | ({"prior": None} if self.takes_prior else {})
-        return replace(self, settings=off | self.settings)
-
-    @property
-    def takes_prior(self) -> bool:
-        return self.component == "fscil_crf_ner"
+        return replace(self, settings={"ordinary_text": False, "prior": None} | self.settings)
 
     def changed(self, assignments: Sequence[str]) -> Self:
         """With each KEY=VALUE applied: a component's dotted setting, `learn.*` or `baseline.*`."""

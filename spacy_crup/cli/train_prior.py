@@ -52,6 +52,6 @@ def train_prior(
             on_progress=on_progress,
         )
     stderr.print(
-        plain(f"Saved {output}. Name it as the `prior` of fscil_crf_ner in a config."),
+        plain(f"Saved {output}. Name it as the component's `prior` in a config."),
         soft_wrap=True,
     )

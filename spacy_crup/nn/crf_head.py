@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.emissions import FewShotBlock, ImportedBlock, TaskBlock
 from spacy_crup.nn.head import Head
+from spacy_crup.nn.posterior import Design
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.settings import CrfHeadSettings
 from spacy_crup.nn.tags import begin_tag, inside_tag, per_tag, tag_count, transition_prior
@@ -88,7 +89,9 @@ class CrfHead(Head):
             changes = changes * (own[:, None] | own[None, :])
         return self.settled_transitions + changes
 
-    def network_chain(self, features: Tensor, layout: RaggedLayout) -> LinearChain:
+    def network_chain(
+        self, features: Tensor, layout: RaggedLayout, design: Design | None
+    ) -> LinearChain:
         scores = self.offsets[:, None].repeat(len(features), 1, 2)
         if self.imported is not None:
             scores = _add(scores, self.imported.labels, self.imported(features))

@@ -47,6 +47,11 @@ class Head(nn.Module, ABC):
         if self.posterior is not None:
             self.posterior.grow(label_count)
 
+    def take_posterior(self, posterior: Posterior) -> None:
+        """Take an empty posterior, which leaves every score as it is."""
+        posterior.grow(self.label_count)
+        self.posterior = posterior
+
     def reset_label(self, label: int, *, touch_score: float) -> None:
         """Leave a new label's scores to the posterior alone, if this kind of head can."""
         raise NotImplementedError
@@ -73,20 +78,24 @@ class Head(nn.Module, ABC):
         self, features: Tensor, layout: RaggedLayout, design: Design | None = None
     ) -> LinearChain:
         """The tag distribution for features (words, feature_width). `design` saves a pass."""
-        chain = self.network_chain(features, layout)
+        design = design or self.read(features, layout)
+        chain = self.network_chain(features, layout, design)
         if self.posterior is None:
             return chain
-        return chain.with_emissions(chain.emissions + self.linear_scores(features, layout, design))
+        return chain.with_emissions(chain.emissions + self.linear_scores(design))
 
-    def linear_scores(
-        self, features: Tensor, layout: RaggedLayout, design: Design | None = None
-    ) -> Tensor | float:
+    def read(self, features: Tensor, layout: RaggedLayout) -> Design | None:
+        """What the posterior and its prior make of the features, if there is one."""
+        return None if self.posterior is None else self.posterior.read(features, layout)
+
+    def linear_scores(self, design: Design | None) -> Tensor | float:
         """The posterior's part of the emissions: (words, tags)."""
         if self.posterior is None:
             return 0.0
-        scores = self.posterior(design or self.posterior.read(features, layout))
-        return nn.functional.pad(scores.flatten(1), (1, 0))
+        return nn.functional.pad(self.posterior(design).flatten(1), (1, 0))
 
     @abstractmethod
-    def network_chain(self, features: Tensor, layout: RaggedLayout) -> LinearChain:
+    def network_chain(
+        self, features: Tensor, layout: RaggedLayout, design: Design | None
+    ) -> LinearChain:
         """The distribution by the trained layers alone."""

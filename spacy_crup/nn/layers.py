@@ -56,6 +56,11 @@ class ContextNetwork(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.feature_dropout = nn.Dropout(settings.feature_dropout)
 
+    def add_inputs(self, count: int) -> None:
+        """Their weights start at zero, so the network computes what it did."""
+        self.word.weight = nn.Parameter(nn.functional.pad(self.word.weight.detach(), (0, count)))
+        self.word.in_features += count
+
     def forward(self, features: Tensor, layout: RaggedLayout) -> Tensor:
         """(words, input_width) to (words, hidden_width)."""
         # One mask for the batch, put on the weights, costs far less than one for each word.

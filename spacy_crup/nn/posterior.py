@@ -23,6 +23,8 @@ class Design(NamedTuple):
     #: The prior's embeddings (words, embedding width) and its B and I scores (words, 2).
     embeddings: Tensor
     boundaries: Tensor
+    #: The layer that those come from, for a head whose network reads it: (words, hidden width).
+    hidden: Tensor | None = None
 
     def matrix(self) -> Tensor:
         """The columns that have weights: the constant, the features and the embeddings."""
@@ -99,7 +101,8 @@ class Posterior(nn.Module):
         features = self.standardizer(features)
         if self.prior is None:
             return Design(features, features[:, :0], features.new_zeros(len(features), 2))
-        return Design(features, *self.prior(features, layout))
+        hidden = self.prior.hidden(features, layout)
+        return Design(features, *self.prior.outputs(hidden), hidden)
 
     def forward(self, design: Design) -> Tensor:
         """Each label's B and I scores: (words, labels, 2)."""

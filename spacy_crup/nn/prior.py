@@ -56,6 +56,10 @@ class EntityPrior(nn.Module):
 
         `features` (words, feature width) have been through the standardizer.
         """
+        return self.outputs(self.hidden(features, layout, dropout=dropout))
+
+    def hidden(self, features: Tensor, layout: RaggedLayout, *, dropout: float = 0.0) -> Tensor:
+        """The last hidden layer: (words, hidden width)."""
         # One mask for the batch, put on the weights, costs far less than one for each word.
         kept = nn.functional.dropout(torch.ones_like(self.probe), dropout)
         hidden = gelu(linear(features, self.word.weight * kept, self.word.bias))
@@ -64,7 +68,9 @@ class EntityPrior(nn.Module):
             own, joined = norm(hidden), (layout.positions >= dilation)[:, None]
             around = [own.roll(dilation, 0) * joined, own, (own * joined).roll(-dilation, 0)]
             hidden = hidden + nn.functional.dropout(gelu(window(torch.cat(around, 1))), dropout)
-        hidden = self.norms[-1](hidden)
+        return self.norms[-1](hidden)
+
+    def outputs(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
         return normalize(self.embedding(hidden).float(), dim=1), self.boundaries(hidden).float()
 
     def classifier(self, mean: Tensor) -> tuple[Tensor, Tensor]:

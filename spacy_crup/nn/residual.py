@@ -22,6 +22,11 @@ class ResidualClassifier(nn.Module):
         grown.grad = None if old.grad is None else pad(old.grad, padding)
         self.rows = nn.ParameterDict({str(len(grown)): grown})
 
+    def level(self, *tags: int) -> None:
+        """Start these tags at zero instead, for a label whose scores are set elsewhere."""
+        (rows,) = self.rows.values()
+        rows.data[[tag - 1 for tag in tags], -1] = -self.new_tag_score / self.gain
+
     def forward(self, hidden: Tensor) -> Tensor:
         """(words, width) to (words, tags)."""
         (rows,) = self.rows.values()

@@ -1,6 +1,7 @@
 """`crup_ner`: contrastive learning with drift-compensated prototypes (Liu et al., AAAI 2024)."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 from spacy_crup.encoding.cache import FrozenText
 from spacy_crup.nn.augmentation import random_deletion, random_swap
 from spacy_crup.nn.distillation import marginals_around, relabel
+from spacy_crup.nn.posterior import Design
 from spacy_crup.nn.prototype_head import PrototypeHead
 from spacy_crup.nn.prototypes import NO_CLASS, Step, update_rule
 from spacy_crup.nn.ragged import RaggedLayout
@@ -20,6 +22,7 @@ from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.objectives import EmbeddedBatch, Objective
 from spacy_crup.pipeline.planning import Planner
 from spacy_crup.pipeline.settings import CrupSettings
+from spacy_crup.pipeline.sittings import Sittings
 from spacy_crup.pipeline.targets import Gold, in_gold_entity
 from spacy_crup.pipeline.task import PendingBatch, TaskPlan
 from spacy_crup.pipeline.teacher import widen
@@ -68,9 +71,30 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     def _repeats_texts(self) -> bool:
         return not self.settings.augment
 
+    def _solves_from_prior(self) -> bool:
+        """A few mentions would teach the network little, and wear down the labels that it has."""
+        is_later = bool(self.settings.solved_mentions and self.plan.old_slots)
+        return is_later and self._solves_known_labels()
+
     def _solves_known_labels(self) -> bool:
         """A correction is solved. More data than that goes to the network, which outgrows it."""
         return self.plan.few_shot and super()._solves_known_labels()
+
+    def _calibrate(self, sittings: Sittings, golds: Sequence[Gold]) -> None:
+        """A new label is also solved from the prior, which counts more the scarcer it is."""
+        halving, names = self.settings.solved_mentions, self.table.names
+        mentions = Counter(label for gold in golds for _, _, label in gold.entities)
+        shares = {
+            slot: halving / (halving + mentions[names[slot]])
+            for slot in self.table.own_slots(self.plan.labels)
+            if mentions[names[slot]] and slot not in (self.plan.old_slots or ())
+        }
+        if not (halving and shares and self.find_prior()):
+            super()._calibrate(sittings, golds)
+            return
+        sittings.blend(golds, self.plan.labels, shares)
+        for slot, share in shares.items():
+            self.head.network_shares[slot] = 1 - share
 
     def _plan(self, planner: Planner, labels: Sequence[str], golds: Sequence[Gold]) -> TaskPlan:
         # Weight on a new label also pushes down the old ones like it, and over tasks that adds up.
@@ -93,6 +117,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             self.task.replay_needs = replay_needs(mentions, halving=self.settings.replay_halving)
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
+        for slot in self.table.own_slots({label for gold in golds for label in gold.labels}):
+            self.head.restore_share(slot)
         head, settings, batch = self.head, self.settings, self._forward(golds)
         weight = settings.distance_weight
         loss = (1 - weight) * self.crup_loss(head, batch, settings)
@@ -111,19 +137,21 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         layout = RaggedLayout.of(texts, encoder.device)
         features = encoder.forward_trained(texts, encoder.upper)
         shifts = self._replay(features.detach(), layout, allowed)
-        targets = self._relabel(texts, layout, features, shifts, allowed)
+        # The prior is frozen, so one pass serves the student, the teacher and `finish_update`.
+        design = self.head.read(features + shifts, layout)
+        targets = self._relabel(texts, layout, features, shifts, design, allowed)
         classes = self._classes(*targets)
         # Replayed words show how old classes drift, but must not define them.
         real_classes = classes.masked_fill(shifts.any(dim=1), NO_CLASS)
-        self.task.pending.append(PendingBatch(texts, layout, shifts, real_classes))
+        self.task.pending.append(PendingBatch(texts, layout, shifts, design, real_classes))
         return EmbeddedBatch(
-            self.head.embed(features + shifts, layout),
+            self.head.embed(features + shifts, layout, design),
             layout,
             classes,
             real_classes,
             targets,
             self._word_weights(allowed),
-            self._margins(allowed) + self.head.linear_scores(features + shifts, layout),
+            self._margins(allowed) + self.head.linear_scores(design),
             has_old_classes=bool(self.plan.old_slots),
         )
 
@@ -145,8 +173,10 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     def _replayed_slots(self) -> list[int]:
         if not (self.settings.relabel and self.settings.replay_share):
             return []
-        annotated = self.table.slots(self.plan.labels)
-        return [slot for slot in self.plan.old_slots or () if slot not in annotated]
+        annotated, shares = self.table.slots(self.plan.labels), self.head.network_shares
+        return [
+            slot for slot in self.plan.old_slots or () if slot not in annotated and shares[slot]
+        ]
 
     def _replay(self, features: Tensor, layout: RaggedLayout, allowed: Tensor) -> Tensor:
         if not (slots := self._replayed_slots()):
@@ -169,6 +199,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         layout: RaggedLayout,
         features: Tensor,
         shifts: Tensor,
+        design: Design | None,
         allowed: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Soft targets: the gold, and the teacher's probabilities where the gold is silent."""
@@ -177,8 +208,8 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
             all_outside = widen(features.new_ones(len(features), 1), tag_count)
             return relabel(all_outside, allowed, torch.ones_like(allowed[0]))
         if teacher.upper is not None:
-            features = self.model.encoder.forward_trained(texts, teacher.upper)
-        chain = teacher.head(features + shifts, layout)
+            features, design = self.model.encoder.forward_trained(texts, teacher.upper), None
+        chain = teacher.head(features + shifts, layout, design)
         if self.settings.sequence_loss:
             probabilities = marginals_around(chain, in_gold_entity(allowed))
         else:
@@ -204,4 +235,5 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
     def _embed(self, batches: Sequence[PendingBatch], features: Sequence[Tensor]) -> Tensor:
         """Vectors without dropout, which moves a vector further than a step does."""
         pairs = zip(features, batches, strict=True)
-        return torch.cat([self.head.embed(own + b.shifts, b.layout).vectors for own, b in pairs])
+        embedded = (self.head.embed(own + b.shifts, b.layout, b.design) for own, b in pairs)
+        return torch.cat([one.vectors for one in embedded])

@@ -85,7 +85,7 @@ def find_entities(
         texts = encoder.forward_frozen([one.words for one in segments], use_cache=use_cache)
         features = encoder.forward_trained(texts, upper)
         group = _Group(segments, RaggedLayout.of(texts, encoder.device), on_marginals)
-        design = None if posterior is None else posterior.read(features, group.layout)
+        design = head.read(features, group.layout)
         scored = group.decode(head(features, group.layout, design)) if head.taught.any() else []
         group.hand_out(scored, own)
         if posterior is None or design is None or not present:

@@ -46,8 +46,9 @@ class Viewer:
         designs, emissions = [], []
         for batch in minibatch(golds, _READ_AT_ONCE):
             features, layout = features_of(self.encoder, batch), self._layout(batch)
-            designs.append(self.posterior.read(features, layout))
-            chain = self.head(features, layout, designs[-1])
+            design = self.posterior.read(features, layout)
+            chain = self.head(features, layout, design)
+            designs.append(design[:3])
             emissions.append(chain.emissions)
         whole = LinearChain(torch.cat(emissions), chain.transitions, self._layout(golds))
         return View(golds, _joined(designs), whole)
@@ -80,7 +81,7 @@ class Viewer:
     def design(self, golds: Sequence[Gold]) -> Design:
         batches = minibatch(golds, _READ_AT_ONCE)
         read = self.posterior.read
-        return _joined([read(features_of(self.encoder, b), self._layout(b)) for b in batches])
+        return _joined([read(features_of(self.encoder, b), self._layout(b))[:3] for b in batches])
 
     def allowed(self, view: View, labels: Sequence[str]) -> Tensor:
         """The tags that the annotation leaves each word of `view`: (words, tags)."""
@@ -113,5 +114,6 @@ def end_to_end(golds: Sequence[Gold], entities: Sequence[Sequence[Mention]]) -> 
     ]
 
 
-def _joined(designs: Sequence[Design]) -> Design:
+def _joined(designs: Sequence[Sequence[Tensor]]) -> Design:
+    """From designs without the prior's hidden layer, which fitting would hold for nothing."""
     return Design(*map(torch.cat, zip(*designs, strict=True)))

@@ -29,8 +29,8 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
     head_class = CrfHead
 
     @property
-    def _prior_setting(self) -> str | None:
-        return self.settings.prior
+    def solves_new_labels(self) -> bool:
+        return self.find_prior() is not None
 
     @property
     def _keeps_scores(self) -> bool:

@@ -32,6 +32,11 @@ class IncrementalRecognizer(Recognizer[HeadT, SettingsT]):
         """The labels that the current training data is taken to be annotated for."""
         return self.plan.labels
 
+    @property
+    def solves_new_labels(self) -> bool:
+        """Whether any new label is solved from a prior, and so takes no gradient steps."""
+        return False
+
     def labels_from_prior(self, labels: Iterable[str]) -> list[str]:
         """Those of `labels` that started from a prior on entities."""
         if (posterior := self.head.posterior) is None:
@@ -39,12 +44,12 @@ class IncrementalRecognizer(Recognizer[HeadT, SettingsT]):
         return [label for label in labels if posterior.from_prior[self.table.slots([label])].any()]
 
     def find_prior(self) -> EntityPrior | None:
-        """The prior that a new label would start from: its own copy, once it has one."""
-        if self._prior_setting is None or not self._keeps_scores:
+        """The prior that a new label would be learned with: its own copy, once it has one."""
+        if self.settings.prior is None or not self._keeps_scores:
             return None
         if self.head.posterior is not None:
             return self.head.posterior.prior
-        return choose_prior(self._prior_setting, self.model.encoder)
+        return choose_prior(self.settings.prior, self.model.encoder)
 
     def add_label(self, label: str) -> int:
         """Add a label. Data is now taken as annotated for those added since training last ran.
@@ -153,14 +158,13 @@ class IncrementalRecognizer(Recognizer[HeadT, SettingsT]):
         return planner.plan(labels, golds)
 
     @property
-    def _prior_setting(self) -> str | None:
-        """What `choose_prior` is asked for."""
-        return None
-
-    @property
     def _keeps_scores(self) -> bool:
         """Whether the features stay as they are, so that linear scores on them go on holding."""
         return self.model.encoder.upper is None
+
+    def _solves_from_prior(self) -> bool:
+        """Whether the labels that start from a prior, or once did, are solved in this task."""
+        return True
 
     def _solves_known_labels(self) -> bool:
         """Whether more data for labels that were trained by gradient steps is solved."""
@@ -232,17 +236,17 @@ class IncrementalRecognizer(Recognizer[HeadT, SettingsT]):
         prior = self.find_prior()
         if (posterior := head.posterior) is None:
             posterior = start_posterior(self.model.encoder, prior, [*golds, *ordinary])
-            posterior.grow(head.label_count)
-            head.posterior = posterior
+            head.take_posterior(posterior)
         for slot in table.inherited:
             if not posterior.teacher_margins[slot]:
                 posterior.teacher_margins[slot] = settings.teacher_margin
         uses_prior = prior is not None
         if not resumed:
             solved = (
-                posterior.from_prior[slot] or self._solves_known_labels()
+                (posterior.from_prior[slot] and self._solves_from_prior())
+                or self._solves_known_labels()
                 if head.taught[slot]
-                else uses_prior
+                else uses_prior and self._solves_from_prior()
                 for slot in own
             )
             self._update_plan(by_gradient=bool(own) and not (self._keeps_scores and all(solved)))

@@ -26,6 +26,7 @@ from spacy_crup.pipeline.model import non_finite
 from spacy_crup.pipeline.planning import Planner
 from spacy_crup.pipeline.recognizer import HeadT, SettingsT
 from spacy_crup.pipeline.scorer import score_examples
+from spacy_crup.pipeline.sittings import Sittings
 from spacy_crup.pipeline.stopping import EarlyStopping
 from spacy_crup.pipeline.targets import Gold, allowed_tags, read_gold
 
@@ -81,7 +82,7 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
                 )
                 self.require_finite()
                 if self.task.sittings is not None and self._keeps_scores:
-                    self.task.sittings.calibrate(golds, self.plan.labels)
+                    self._calibrate(self.task.sittings, golds)
             else:
                 planner.warn_of_no_effect()
         self.end_task()
@@ -182,6 +183,10 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         raise NotImplementedError
+
+    def _calibrate(self, sittings: Sittings, golds: Sequence[Gold]) -> None:
+        """Fit the linear scores to a task that gradient steps have learned."""
+        sittings.calibrate(golds, self.plan.labels)
 
     @property
     def _repeats_texts(self) -> bool:

@@ -48,6 +48,8 @@ class FitSettings(Settings):
 
 
 class ComponentSettings(FitSettings):
+    prior: str | None = "shipped"
+    """The prior that new labels are learned with: "shipped", a file from `train-prior`, or null."""
     thresholds: dict[str, Share] = {}
     """The least confidence at which each label's entities are shown."""
     overwrite_labels: list[str] = []
@@ -93,6 +95,8 @@ class CrupSettings(ComponentSettings):
     """About how many words those means run over."""
     replay_halving: PositiveInt = 200
     """The number of an old label's mentions in a task's own texts that halves its replay."""
+    solved_mentions: NonNegativeInt = 75
+    """A new label with this many mentions takes half its score from the prior's solution."""
     max_later_mention_weight: Annotated[float, Field(ge=1)] = 3.0
     """The most mention weight that is planned once there are old labels, which it wears down."""
     max_caution: NonNegativeFloat = 2.0
@@ -141,8 +145,6 @@ class InversionSettings(Settings):
 
 
 class FscilSettings(ComponentSettings, InversionSettings):
-    prior: str | None = "shipped"
-    """The prior that new labels start from: "shipped", a file from `train-prior`, or null."""
     protect_old_labels: bool = True
     """Freeze all that scores the other labels; needs a frozen encoder."""
     real_loss: Literal["sequence", "marginal", "likelihood"] = "likelihood"

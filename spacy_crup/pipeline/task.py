@@ -8,6 +8,7 @@ import pydantic
 from torch import Tensor
 
 from spacy_crup.encoding.cache import FrozenText
+from spacy_crup.nn.posterior import Design
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline.sittings import Sittings
 from spacy_crup.pipeline.synthetic import Synthetic
@@ -54,6 +55,7 @@ class PendingBatch(NamedTuple):
     texts: Sequence[FrozenText]
     layout: RaggedLayout
     shifts: Tensor
+    design: Design | None
     classes: Tensor
 
 

@@ -32,7 +32,7 @@ def train_prior(
     options: ReadOptions | None = None,
     on_progress: Callable[[str, int, int], None] | None = None,
 ) -> None:
-    """Train a prior on entities, which `fscil_crf_ner` takes as its `prior` setting.
+    """Train a prior on entities, which both components take as their `prior` setting.
 
     corpora: A file or folder for each corpus. Each is annotated for all of its own labels, and
         the more labels there are, the better.

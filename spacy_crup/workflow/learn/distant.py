@@ -31,8 +31,8 @@ class TermExamples:
     matched: list[Gold]
     #: Texts in which no term occurs.
     unmatched: list[Gold]
-    #: Without a prior, a network that is shown only mentions takes every word for one.
-    lack_prior: bool
+    #: Whether a network learns them. If it is shown only mentions, it takes every word for one.
+    are_trained: bool
 
     def beside(self, golds: Sequence[Gold]) -> tuple[list[Gold], list[Gold]]:
         """Both kinds, less the texts that `golds` annotate and the terms that they judge."""
@@ -85,7 +85,7 @@ def examples_from_terms(
     matched = _most_typical(encoder, prior, candidates, planner) if candidates else []
     seen = {term.text for matches in sample.matches for match in matches for term in match.terms}
     bare = list(_bare(learner.nlp, [term for term in terms if term.text not in seen]))
-    return TermExamples(matched + bare, unmatched, lack_prior=prior is None)
+    return TermExamples(matched + bare, unmatched, are_trained=not learner.solves_new_labels)
 
 
 def _most_typical(

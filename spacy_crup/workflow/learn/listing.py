@@ -69,7 +69,7 @@ class Listing:
         # Matches alone say nothing of what is not a mention. Annotated texts say it better.
         if _mentions(parts) > _mentions(golds):
             negatives, raw = in_parts(negatives, planner.text_words), ()
-            if self._examples.lack_prior:
+            if self._examples.are_trained:
                 count, others = len(parts), frozenset(options["labels"]).difference(self.labels)
                 empty = [*negatives, *ordinary_golds(learner.nlp.lang)][:count]
                 parts += [replace(gold, missing=[], silent_on=others) for gold in empty]
