@@ -4,6 +4,7 @@ The posterior's precision sums up all the examples that a label has seen, and ho
 examples are fitted against it, so they add to the earlier ones and the model stays the same size.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -43,6 +44,8 @@ class Posterior(nn.Module):
     #: For labels that start from the prior: their mentions' count and summed embeddings.
     mention_counts: Tensor
     mention_sums: Tensor
+    #: What the prior's B and I scores count for in a label that started from it: (labels,).
+    prior_shares: Tensor
     #: Rows R, and the label of each. A label's RᵀR is the curvature of its examples' loss.
     curvature: Tensor
     curvature_labels: Tensor
@@ -54,6 +57,7 @@ class Posterior(nn.Module):
         variance_floor: float,
         prior: dict[str, Any] | None = None,
         curvature_rows: int = 0,
+        prior_shares: Sequence[float] = (),
     ) -> None:
         super().__init__()
         self.standardizer = Standardizer(feature_width, words=1, variance_floor=variance_floor)
@@ -63,6 +67,7 @@ class Posterior(nn.Module):
         self.register_buffer("weights", torch.zeros(0, 2, columns))
         for name in ("recall_offsets", "teacher_margins", "mention_counts"):
             self.register_buffer(name, torch.zeros(0))
+        self.register_buffer("prior_shares", torch.tensor(prior_shares), persistent=False)
         self.register_buffer("mention_sums", torch.zeros(0, embedding_width))
         self.register_buffer("curvature", torch.zeros(curvature_rows, columns, dtype=torch.half))
         self.register_buffer("curvature_labels", torch.zeros(curvature_rows, dtype=torch.long))
@@ -83,6 +88,7 @@ class Posterior(nn.Module):
             "variance_floor": self.standardizer.variance_floor,
             "prior": None if self.prior is None else self.prior.arguments,
             "curvature_rows": len(self.curvature),
+            "prior_shares": self.prior_shares.tolist(),
         }
 
     @property
@@ -94,6 +100,9 @@ class Posterior(nn.Module):
         missing = label_count - len(self.weights)
         self.weights = pad(self.weights, (0, 0, 0, 0, 0, missing))
         self.mention_sums = pad(self.mention_sums, (0, 0, 0, missing))
+        self.prior_shares = pad(
+            self.prior_shares, (0, label_count - len(self.prior_shares)), value=1
+        )
         for name in ("recall_offsets", "teacher_margins", "mention_counts"):
             setattr(self, name, pad(getattr(self, name), (0, missing)))
 
@@ -110,7 +119,9 @@ class Posterior(nn.Module):
         bias, of_features, of_embeddings = self.weights.flatten(0, 1).split(widths, dim=1)
         scores = linear(design.features, of_features, bias[:, 0])
         scores = (scores + linear(design.embeddings, of_embeddings)).unflatten(1, (-1, 2))
-        scores = scores + design.boundaries[:, None] * self.from_prior[:, None]
+        scores = (
+            scores + design.boundaries[:, None] * (self.from_prior * self.prior_shares)[:, None]
+        )
         return scores + pad(self.recall_offsets[:, None], (0, 1))
 
     def add_mentions(self, label: int, embeddings: Tensor) -> Tensor:
@@ -118,7 +129,7 @@ class Posterior(nn.Module):
         before = self._prior_mean(label)
         self.mention_counts[label] += len(embeddings)
         self.mention_sums[label] += embeddings.sum(dim=0)
-        return self._prior_mean(label) - before
+        return self.prior_shares[label] * (self._prior_mean(label) - before)
 
     def curvature_of(self, label: int) -> Tensor:
         return self.curvature[self.curvature_labels == label].float()

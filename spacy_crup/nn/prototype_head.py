@@ -132,7 +132,7 @@ class PrototypeHead(Head):
             return Representations(features, features)
         inputs = self.standardizer(features)
         if (design := design or self.read(features, layout)) and design.hidden is not None:
-            inputs = torch.cat([inputs, design.hidden], dim=1)
+            inputs = torch.cat([inputs, self.settings.prior_gain * design.hidden], dim=1)
         hidden = self.network(inputs, layout)
         radius = self.scoring.radius if self.corrected else self.scoring.uncorrected_radius
         return Representations(radius * nn.functional.normalize(self.output(hidden), dim=1), hidden)

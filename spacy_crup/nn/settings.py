@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from spacy_crup.settings import FIXED, Settings, Share
 
@@ -34,6 +34,8 @@ class PrototypeHeadSettings(HeadSettings):
     """Two prototypes for each label, or one."""
     corrected: Annotated[bool, FIXED] = True
     """Add a linear classifier's score to each tag's distance, if there is a hidden layer."""
+    prior_gain: Annotated[NonNegativeFloat, FIXED] = 4.0
+    """The scale at which the network reads the prior's hidden layer, beside the features."""
 
 
 class CrfHeadSettings(HeadSettings):

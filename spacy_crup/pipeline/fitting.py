@@ -50,9 +50,8 @@ class Sitting:
                 viewer.head.reset_label(slot, touch_score=posterior.prior.arguments["touch_score"])
             for slot in (slot for slot in slots if posterior.from_prior[slot]):
                 scarcity = self.settings.recall_mentions / posterior.mention_counts[slot].item()
-                posterior.recall_offsets[slot] = (
-                    self.settings.recall_offset * min(scarcity, 1) ** 0.5
-                )
+                offset = self.settings.recall_offset * min(scarcity, 1) ** 0.5
+                posterior.recall_offsets[slot] = offset * posterior.prior_shares[slot]
         slots += [slot for slot in self._rivals() if slot not in slots]
         return self._fit(viewer.own, slots, shifts, anchor_weight=self.settings.unannotated_weight)
 

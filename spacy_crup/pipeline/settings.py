@@ -95,7 +95,7 @@ class CrupSettings(ComponentSettings):
     """About how many words those means run over."""
     replay_halving: PositiveInt = 200
     """The number of an old label's mentions in a task's own texts that halves its replay."""
-    solved_mentions: NonNegativeInt = 75
+    solved_mentions: NonNegativeInt = 100
     """A new label with this many mentions takes half its score from the prior's solution."""
     max_later_mention_weight: Annotated[float, Field(ge=1)] = 3.0
     """The most mention weight that is planned once there are old labels, which it wears down."""

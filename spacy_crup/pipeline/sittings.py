@@ -97,6 +97,8 @@ class Sittings:
         self._sitting(part, labels, with_unannotated=True).fit_own()
         for slot, share in shares.items():
             posterior.weights[slot] = trained[slot].lerp(posterior.weights[slot], share)
+            posterior.recall_offsets[slot] *= share
+            posterior.prior_shares[slot] = share
 
     def _snapshot(self) -> dict[str, Tensor]:
         buffers = self._viewer.posterior.named_buffers(recurse=False)
