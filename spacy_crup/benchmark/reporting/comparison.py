@@ -108,7 +108,7 @@ def _slices(result: Result) -> dict[str, Any]:
         columns = [(key, _QUOTED_STEPS[types]) for key in ("f1", "af1")]
     # A paper's config forgets the old types, so its F1 cannot show whether the new one is learned.
     if result.get("config") and types <= _LONGEST_LISTED:
-        columns = [("newest_f1", step) for step in range(1, types + 1)]
+        columns += [("newest_f1", step) for step in range(1, types + 1)]
     row = {f"{key}@{step}": steps.get(step, {}).get(key) for key, step in columns}
     keys = (*_SLICE_FIGURES, *(["mean_macro_f1"] if result["protocol"] == "greedy" else []))
     return row | {key: result["summary"].get(key) for key in (*keys, "seconds")}
