@@ -58,6 +58,17 @@ def from_prior():
     return nlp
 
 
+def blended():
+    """Covers a blended and a solved label of `crup_ner`, on the prior that `from_prior` left."""
+    nlp = spacy_crup.load("blank:xx")
+    settings = {"prior": "prior", "curvature_rank": 8, "model": {"hidden_width": 32}}
+    config = {"components": {"crup_ner": settings}}
+    for label, count in (("PER", 60), ("LOC", 8)):
+        docs = toy_docs(nlp.vocab, count, [label])
+        spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
+    return nlp
+
+
 def corrected():
     """Covers a correction of a stock label, and an edit to one."""
     spacy.util.fix_random_seed(0)
@@ -91,7 +102,7 @@ def main():
         pipelines["imported"] = spacy_crup.import_classifier("classifier", lang="xx")
         pipelines["optimized"] = learned("fscil_crf_ner")
         spacy_crup.optimize(pipelines["optimized"])
-        pipelines |= {"from_prior": from_prior(), "corrected": corrected()}
+        pipelines |= {"from_prior": from_prior(), "blended": blended(), "corrected": corrected()}
     for name, nlp in pipelines.items():
         nlp.to_disk(folder / name)
         (folder / f"{name}.json").write_text(json.dumps(found_by(nlp)) + "\n")

@@ -110,6 +110,19 @@ def test_the_published_method_trains_the_encoder_through_two_tasks(component, ti
     assert predictions(nlp) == before
 
 
+def test_the_published_losses_learn_a_second_type_on_a_frozen_encoder(tiny_encoder):
+    config = load_config(CONFIGS / "crup_published.cfg")
+    model = config["components"]["crup_ner"]["model"]
+    model |= {"hidden_width": 64}
+    model["encoder"] |= {"trained_depth": 0.0, "train_embeddings": False, "depths": [0.0]}
+    config["learn"] |= {"epochs": 10, "batch_texts": 10, "learn_rate": 0.002, "patience": None}
+    nlp, options = spacy.blank("xx"), {"config": config, "encoder": tiny_encoder, "measure": False}
+    # By a third task, the words still to come have been drawn into O: see docs/methods.md.
+    for label in ("PER", "LOC"):
+        spacy_crup.learn(nlp, toy_docs(nlp.vocab, 50, [label]), **options)
+        assert worst_f1(nlp, label) > 0.6, label
+
+
 def test_without_the_running_mean_o_still_follows_its_words_in_later_tasks(tiny_encoder):
     nlp = spacy.blank("xx")
     settings = {"prototype_memory": 0, "relabel": False, "ordinary_text": False}
