@@ -7,7 +7,6 @@ from functools import cache
 
 import spacy
 import torch
-from torch import Tensor
 
 from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.nn.layers import VARIANCE_FLOOR
@@ -38,7 +37,8 @@ class Sittings:
     ) -> None:
         self._viewer, self._settings, self._ordinary = viewer, settings, ordinary
         self._old_slots, self._uses_prior = old_slots, uses_prior
-        self._start = self._snapshot()
+        posterior = viewer.posterior
+        self._start = {name: one.clone() for name, one in posterior.named_buffers(recurse=False)}
         self._seen: set[int] = set()
         self._raw: list[Gold] = []
         self._texts: list[Gold] = []
@@ -65,7 +65,8 @@ class Sittings:
         self._texts = self._texts + texts if fits_in_one else []
         is_due = fits_in_one and self._words >= 2 * self._words_at_once
         if is_due:
-            self._restore(self._start)
+            for name, tensor in self._start.items():
+                setattr(self._viewer.posterior, name, tensor.clone())
             texts, self._words_at_once = self._texts, self._words
         parts, steps = list(self._parts(texts)), 0
         for done, part in enumerate(parts):
@@ -85,28 +86,18 @@ class Sittings:
 
     @torch.no_grad()
     def blend(self, golds: Sequence[Gold], labels: Sequence[str], shares: dict[int, float]) -> None:
-        """Calibrate, and make a share of these new slots' scores that of solving them afresh.
+        """After gradient steps: solve these new slots afresh, and keep a share of each solution.
 
-        The two estimates are made apart, so that they err apart.
+        Unannotated text has its say in that alone. Against a network that fits its examples
+        without doubt, it would erase a label that is common in such text.
         """
-        posterior, before = self._viewer.posterior, self._snapshot()
-        self.calibrate(golds, labels)
-        trained = posterior.weights.clone()
-        self._restore(before)
         part = next(self._parts([gold for gold in golds if not gold.is_raw]))
         self._sitting(part, labels, with_unannotated=True).fit_own()
+        posterior = self._viewer.posterior
         for slot, share in shares.items():
-            posterior.weights[slot] = trained[slot].lerp(posterior.weights[slot], share)
+            posterior.weights[slot] *= share
             posterior.recall_offsets[slot] *= share
             posterior.prior_shares[slot] = share
-
-    def _snapshot(self) -> dict[str, Tensor]:
-        buffers = self._viewer.posterior.named_buffers(recurse=False)
-        return {name: tensor.clone() for name, tensor in buffers}
-
-    def _restore(self, snapshot: dict[str, Tensor]) -> None:
-        for name, tensor in snapshot.items():
-            setattr(self._viewer.posterior, name, tensor.clone())
 
     def _sitting(
         self, golds: Sequence[Gold], labels: Sequence[str], *, with_unannotated: bool
