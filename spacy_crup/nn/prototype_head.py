@@ -24,6 +24,7 @@ from spacy_crup.nn.tags import (
     begin_tag,
     inside_tag,
     is_inside,
+    per_tag,
     tag_count,
     transition_prior,
 )
@@ -151,7 +152,7 @@ class PrototypeHead(Head):
         if self.corrections is not None:
             scores = scores + self.corrections(embedded.hidden)[:, classes]
         # Scores count against O's, so a label's share is one of its lead over O.
-        shares = nn.functional.pad(self.network_shares.repeat_interleave(2), (1, 0), value=1.0)
+        shares = per_tag(self.network_shares, outside=1.0)
         scores = scores[:, :1].lerp(scores, shares)
         usable = (known[classes] | (shares == 0)) & self.taught_tags
         scores = scores.masked_fill(~usable, -torch.inf)

@@ -137,15 +137,16 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         layout = RaggedLayout.of(texts, encoder.device)
         features = encoder.forward_trained(texts, encoder.upper)
         shifts = self._replay(features.detach(), layout, allowed)
+        shifted = features + shifts
         # The prior is frozen, so one pass serves the student, the teacher and `finish_update`.
-        design = self.head.read(features + shifts, layout)
-        targets = self._relabel(texts, layout, features, shifts, design, allowed)
+        design = self.head.read(shifted, layout)
+        targets = self._relabel(texts, layout, shifted, shifts, design, allowed)
         classes = self._classes(*targets)
         # Replayed words show how old classes drift, but must not define them.
         real_classes = classes.masked_fill(shifts.any(dim=1), NO_CLASS)
         self.task.pending.append(PendingBatch(texts, layout, shifts, design, real_classes))
         return EmbeddedBatch(
-            self.head.embed(features + shifts, layout, design),
+            self.head.embed(shifted, layout, design),
             layout,
             classes,
             real_classes,
@@ -197,7 +198,7 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         self,
         texts: Sequence[FrozenText],
         layout: RaggedLayout,
-        features: Tensor,
+        shifted: Tensor,
         shifts: Tensor,
         design: Design | None,
         allowed: Tensor,
@@ -205,11 +206,12 @@ class CrupRecognizer(Learner[PrototypeHead, CrupSettings]):
         """Soft targets: the gold, and the teacher's probabilities where the gold is silent."""
         tag_count, teacher = allowed.shape[1], self.task.teacher
         if teacher is None or not self.settings.relabel:
-            all_outside = widen(features.new_ones(len(features), 1), tag_count)
+            all_outside = widen(shifted.new_ones(len(shifted), 1), tag_count)
             return relabel(all_outside, allowed, torch.ones_like(allowed[0]))
         if teacher.upper is not None:
-            features, design = self.model.encoder.forward_trained(texts, teacher.upper), None
-        chain = teacher.head(features + shifts, layout, design)
+            shifted = self.model.encoder.forward_trained(texts, teacher.upper) + shifts
+            design = None
+        chain = teacher.head(shifted, layout, design)
         if self.settings.sequence_loss:
             probabilities = marginals_around(chain, in_gold_entity(allowed))
         else:

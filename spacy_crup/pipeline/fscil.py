@@ -30,7 +30,7 @@ class FscilRecognizer(Learner[CrfHead, FscilSettings]):
 
     @property
     def solves_new_labels(self) -> bool:
-        return self.find_prior() is not None
+        return True
 
     @property
     def _keeps_scores(self) -> bool:

@@ -34,7 +34,7 @@ class IncrementalRecognizer(Recognizer[HeadT, SettingsT]):
 
     @property
     def solves_new_labels(self) -> bool:
-        """Whether any new label is solved from a prior, and so takes no gradient steps."""
+        """Whether, given a prior, every new label is solved and so takes no gradient steps."""
         return False
 
     def labels_from_prior(self, labels: Iterable[str]) -> list[str]:

@@ -80,9 +80,7 @@ class Sittings:
     @torch.no_grad()
     def calibrate(self, golds: Sequence[Gold], labels: Sequence[str]) -> None:
         """After gradient steps: let unannotated text have its say, and remember the examples."""
-        part = next(self._parts([gold for gold in golds if not gold.is_raw]))
-        sitting = self._sitting(part, labels, with_unannotated=True)
-        replace(sitting, uses_prior=False, is_trained=True).fit_own()
+        replace(self._closing_sitting(golds, labels), uses_prior=False, is_trained=True).fit_own()
 
     @torch.no_grad()
     def blend(self, golds: Sequence[Gold], labels: Sequence[str], shares: dict[int, float]) -> None:
@@ -91,13 +89,17 @@ class Sittings:
         Unannotated text has its say in that alone. Against a network that fits its examples
         without doubt, it would erase a label that is common in such text.
         """
-        part = next(self._parts([gold for gold in golds if not gold.is_raw]))
-        self._sitting(part, labels, with_unannotated=True).fit_own()
+        self._closing_sitting(golds, labels).fit_own()
         posterior = self._viewer.posterior
         for slot, share in shares.items():
             posterior.weights[slot] *= share
             posterior.recall_offsets[slot] *= share
             posterior.prior_shares[slot] = share
+
+    def _closing_sitting(self, golds: Sequence[Gold], labels: Sequence[str]) -> Sitting:
+        """The one that follows gradient steps, on as many annotated texts as it holds."""
+        part = next(self._parts([gold for gold in golds if not gold.is_raw]))
+        return self._sitting(part, labels, with_unannotated=True)
 
     def _sitting(
         self, golds: Sequence[Gold], labels: Sequence[str], *, with_unannotated: bool

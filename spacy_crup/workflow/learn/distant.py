@@ -85,7 +85,8 @@ def examples_from_terms(
     matched = _most_typical(encoder, prior, candidates, planner) if candidates else []
     seen = {term.text for matches in sample.matches for match in matches for term in match.terms}
     bare = list(_bare(learner.nlp, [term for term in terms if term.text not in seen]))
-    return TermExamples(matched + bare, unmatched, are_trained=not learner.solves_new_labels)
+    are_trained = prior is None or not learner.solves_new_labels
+    return TermExamples(matched + bare, unmatched, are_trained=are_trained)
 
 
 def _most_typical(
