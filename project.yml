@@ -28,7 +28,7 @@ vars:
   package_version: "0.1.0"
 
   # Parts that the commands share. They have no quotes, which Windows would pass on as text.
-  run: "python -m spacy_crup benchmark"
+  run: "python -m benchmarks"
   model: "--encoder ${vars.encoder} --seed ${vars.seed} --gpu-id ${vars.gpu_id}"
   shared: "${vars.model} --limit ${vars.limit} --test-limit ${vars.limit} --cache training/features"
   crup: "--config ${vars.config} ${vars.shared}"

@@ -80,7 +80,7 @@ def cli(monkeypatch, capsys):
     """Run `spacy-crup` in this process, and return its exit status, output and errors."""
     from spacy_crup.cli import main
 
-    def run(*arguments):
+    def run(*arguments, main=main):
         monkeypatch.setattr(sys, "argv", ["spacy-crup", *map(str, arguments)])
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:

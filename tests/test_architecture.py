@@ -20,7 +20,7 @@ LAYERS = [
     {"pipeline", "report"},
     {"pretraining"},
     {"workflow", "terminal"},
-    {"benchmark", "page"},
+    {"page"},
     {"cli"},
     {"__init__", "__main__"},
 ]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import spacy
 
-from spacy_crup.benchmark.reporting.pages import fill_document
+from benchmarks.reporting.pages import fill_document
 from spacy_crup.pipeline.planning import Planner
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,32 +1,10 @@
 """The `spacy-crup` command: parsing and printing only."""
 
-import io
-import sys
-import warnings
-
 from spacy_crup.cli.app import app
-from spacy_crup.errors import CrupError
-from spacy_crup.terminal.console import print_error, print_warning
+from spacy_crup.terminal.program import run_program
 
 __all__ = ["app", "main"]
 
 
 def main() -> None:
-    """Run the command line, turning faults that a user can mend into a message and exit 1."""
-    # Redirected output on Windows is in a code page that lacks most characters.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *place, **more: print_warning(str(message))
-            app(prog_name="spacy-crup")
-    except (CrupError, OSError) as error:
-        print_error(str(error))
-        sys.exit(1)
-    except UnicodeEncodeError:
-        # Bytes that are not text make a good file name, so they are refused only where they fail.
-        odd = [one for one in sys.argv[1:] if one.encode(errors="ignore").decode() != one]
-        if not odd:
-            raise
-        print_error(f"An argument is not UTF-8 text: {' '.join(odd)}. Retype or rename it.")
-        sys.exit(1)
+    run_program(app, "spacy-crup")

@@ -2,7 +2,6 @@
 
 import typer
 
-from spacy_crup.benchmark.commands.app import app as benchmark
 from spacy_crup.cli import (
     apply,
     check,
@@ -37,4 +36,3 @@ app.command()(optimize.optimize)
 app.command()(distill.distill)
 app.command()(apply.apply)
 app.command()(train_prior.train_prior)
-app.add_typer(benchmark, name="benchmark")

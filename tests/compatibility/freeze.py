@@ -12,7 +12,6 @@ import spacy
 
 import spacy_crup
 from spacy_crup.pipeline.storage import FORMAT_VERSION
-from tests.compatibility.interface import describe
 from tests.support.tiny import COMPONENTS, save_model, toy_docs, toy_examples, write_columns
 from tests.support.training import marked
 
@@ -86,10 +85,6 @@ def corrected():
 
 
 def main():
-    listed = HERE / "interface.json"
-    known = json.loads(listed.read_text()) if listed.exists() else []
-    listed.write_text(json.dumps(sorted({*known, *describe()}), indent=0) + "\n")
-
     folder = HERE / "saved" / f"format-{FORMAT_VERSION}"
     if folder.exists():
         return

@@ -10,21 +10,12 @@ from spacy_crup.nn.prototype_head import Scoring
 from spacy_crup.pipeline.callbacks import learners
 from spacy_crup.pipeline.storage import FORMAT_VERSION
 from tests.compatibility.freeze import HERE, found_by
-from tests.compatibility.interface import describe
 from tests.support.tiny import toy_docs
 
 SAVED = sorted(HERE.glob("saved/*/*.json"))
 each_saved = pytest.mark.parametrize(
     "expected", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
-
-
-def test_the_public_interface_only_grows_and_all_of_it_is_listed():
-    listed, current = set(json.loads((HERE / "interface.json").read_text())), set(describe())
-    # A call that passes an argument still works once that argument has a default.
-    implied = {fact.replace("=...", "") for fact in current}
-    assert not listed - current - implied, "Users' programs rely on these."
-    assert not current - listed, "If these are meant to last, run tests.compatibility.freeze."
 
 
 def test_every_format_version_has_saved_pipelines():

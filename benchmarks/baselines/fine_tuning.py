@@ -1,0 +1,115 @@
+"""Plain fine-tuning, whose training loop the other baselines share."""
+
+import random
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import torch
+from spacy.tokens import Doc
+from spacy.util import minibatch
+from torch import Tensor, nn
+
+from benchmarks.baselines.tagger import TEXTS_AT_ONCE, Tagger
+from spacy_crup.corpus import corpus_from_docs
+from spacy_crup.encoding.encoder import Words
+from spacy_crup.pipeline.labels import LabelTable
+from spacy_crup.pipeline.targets import Gold, allowed_tags, in_gold_entity
+from spacy_crup.workflow.learn.examples import in_parts, read_golds
+
+
+class FineTuning(Tagger):
+    """Takes every word outside the current task's entities as O, and so forgets the old types."""
+
+    _optimizer: torch.optim.Adam | None = None
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        torch.manual_seed(self.recipe.seed)
+        golds = self.read(docs, labels)
+        self.add_labels(labels)
+        return {"training_steps": self.train(golds, labels)}
+
+    def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
+        golds = self.read(docs, labels)
+        self.add_labels(labels)
+        self.observe(golds)
+        planner = self.recipe.planner
+        self.step(golds, planner.learn_rate, planner.plan(labels, []).mention_weight)
+
+    def read(self, docs: Sequence[Doc], labels: Sequence[str]) -> list[Gold]:
+        golds = in_parts(read_golds(corpus_from_docs(docs), labels), self.recipe.planner.text_words)
+        self.encode([gold.words for gold in golds])
+        return golds
+
+    def encode(self, texts: Sequence[Words]) -> None:
+        """Fill the cache, in batches far larger than those of training."""
+        for chunk in minibatch(sorted(texts, key=len), TEXTS_AT_ONCE):
+            self.encoder.forward_frozen(chunk, use_cache=True)
+
+    def train(self, golds: Sequence[Gold], labels: Sequence[str]) -> int:
+        """On the schedule that `learn` would choose. Returns the number of steps."""
+        plan = self.recipe.planner.plan(labels, golds)
+        schedule = self.recipe.planner.schedule(plan, golds)
+        self._optimizer = None
+        self.observe(golds[:TEXTS_AT_ONCE])
+        batches = schedule.batches(golds, random.Random(self.recipe.seed))
+        for step, batch in enumerate(islice(batches, schedule.steps)):
+            self.step(batch, schedule.rate_at(step), plan.mention_weight)
+        return schedule.steps
+
+    def step(self, golds: Sequence[Gold], rate: float, mention_weight: float) -> None:
+        allowed = self.allowed(golds)
+        word_weights = torch.where(in_gold_entity(allowed), mention_weight, 1.0)
+        self._set_training(True)
+        loss = self.loss([gold.words for gold in golds], allowed, word_weights)
+        self._set_training(False)
+        (loss + self.penalty()).backward()
+        self.descend(self._adam(rate))
+
+    def loss(self, texts: Sequence[Words], allowed: Tensor, word_weights: Tensor) -> Tensor:
+        return (self.word_losses(self.logits(texts), allowed, texts) * word_weights).mean()
+
+    def word_losses(self, logits: Tensor, allowed: Tensor, texts: Sequence[Words]) -> Tensor:
+        """Cross-entropy: (words, outputs) and (words, tags) to (words,)."""
+        return cross_entropy(logits, allowed)
+
+    def penalty(self) -> Tensor | float:
+        return 0.0
+
+    def descend(self, optimizer: torch.optim.Optimizer) -> None:
+        nn.utils.clip_grad_norm_(self.weights().values(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    def allowed(self, golds: Sequence[Gold]) -> Tensor:
+        return allowed_tags(golds, LabelTable(self.labels), self.labels).to(self.encoder.device)
+
+    def ends_task(self, labels: Sequence[str]) -> bool:
+        """In a stream, a task lasts until a batch brings a new type."""
+        return bool(self.labels) and not set(labels) <= set(self.labels)
+
+    @torch.no_grad()
+    def observe(self, golds: Sequence[Gold]) -> None:
+        if self.network.standardizer.wants_more:
+            self.network.standardizer.observe(self.features([gold.words for gold in golds]))
+
+    def _set_training(self, training: bool) -> None:
+        for module in (self.network, self.encoder.upper):
+            if module is not None:
+                module.train(training)
+
+    def _adam(self, rate: float) -> torch.optim.Adam:
+        """In a stream, the weights of a new label join an optimizer that keeps its moments."""
+        if self._optimizer is None:
+            upper = [w for name, w in self.weights().items() if name.startswith("encoder")]
+            groups = [{"params": upper}, {"params": list(self.network.parameters())}]
+            self._optimizer = torch.optim.Adam(groups, fused=True)
+        encoder, network = self._optimizer.param_groups
+        encoder["lr"] = rate * self.encoder_rate
+        network.update(lr=rate, params=list(self.network.parameters()))
+        return self._optimizer
+
+
+def cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Minus the log probability of the allowed classes together: (..., classes) to (...)."""
+    return -logits.log_softmax(dim=-1).masked_fill(~allowed, -torch.inf).logsumexp(dim=-1)

@@ -1,0 +1,1 @@
+"""The `python -m benchmarks` commands. Heavy imports wait until a command runs."""

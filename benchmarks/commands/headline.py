@@ -1,0 +1,82 @@
+"""The commands that measure a user's job on a stock pipeline, over a folder of corpora."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchmarks.commands.options import count_option, protocol_command
+from spacy_crup.terminal.options import parse_labels
+
+if TYPE_CHECKING:
+    from benchmarks.experiment import Experiment, Result
+
+_TYPED = Path("assets", "typed")
+_FOR_ONE_CORPUS = ("limit", "coarse", "lang", "options")
+
+Base = Annotated[str, typer.Option(help="The pipeline that learns.")]
+SuiteLabels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Labels or corpora of the suite, or any CORPUS:LABEL."),
+]
+
+
+def _suite(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    method: Annotated[
+        list[str] | None, typer.Option(help="ours, ruler, ner. Default: all.")
+    ] = None,
+    labels: SuiteLabels = None,
+    regime: Annotated[
+        list[str] | None, typer.Option(help="Such as picked-10. Default: all.")
+    ] = None,
+    samples: Annotated[int | None, count_option("Default: each regime's own number.")] = None,
+) -> "Result":
+    """Twelve labels, each learned from a few examples. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.suite import run_suite
+
+    chosen = parse_labels(labels) or ()
+    return run_suite(experiment, base, method or (), chosen, regime or (), samples)
+
+
+def _trust(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    part: Annotated[
+        list[str] | None,
+        typer.Option(help="typed, drug-corrections, stock-corrections, sittings. Default: all."),
+    ] = None,
+    typed: Annotated[
+        list[Path] | None,
+        typer.Option(help=f"Examples. Default: org, tech and disease in {_TYPED}."),
+    ] = None,
+    ordinary: Annotated[Path, typer.Option(help="Lines without the typed labels.")] = (
+        _TYPED / "ordinary.txt"
+    ),
+    corrections: Annotated[int, count_option("Of each kind of mistake, on each model.")] = 10,
+    samples: Annotated[int, count_option("How many random samples of sittings.")] = 3,
+) -> "Result":
+    """What learning and correcting cost a model. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.trust import run_trust
+
+    files = typed or [_TYPED / f"{name}.jsonl" for name in ("org", "tech", "disease")]
+    return run_trust(experiment, base, part or (), files, ordinary, corrections, samples)
+
+
+def _distill(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    labels: SuiteLabels = None,
+    words: Annotated[int, count_option("The most raw words for a label.")] = 60_000,
+    student: Annotated[Path | None, typer.Option(help="A config for distill.")] = None,
+) -> "Result":
+    """The suite's labels before and after distill. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.distilling import run_distilling
+
+    return run_distilling(experiment, base, parse_labels(labels) or (), words, student)
+
+
+distill = protocol_command(_distill, without=(*_FOR_ONE_CORPUS, "test_limit"))
+suite = protocol_command(_suite, without=(*_FOR_ONE_CORPUS, "test_limit"))
+trust = protocol_command(_trust, without=_FOR_ONE_CORPUS)

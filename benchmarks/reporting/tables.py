@@ -1,0 +1,177 @@
+"""One result as tables, for a terminal or for Markdown."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from benchmarks.metrics import summarize
+from spacy_crup.report.layout import Table
+
+_FIGURES = tomllib.loads(Path(__file__).with_name("figures.toml").read_text("utf-8"))
+HEADINGS = {key: figure["heading"] for key, figure in _FIGURES.items()}
+_FORMATS = {key: figure["format"] for key, figure in _FIGURES.items() if "format" in figure}
+_BASELINE_NAMES = {"ruler": "Entity ruler", "ner": "spaCy's ner"}
+_WIDEST_MATRIX = 8
+
+
+def markdown(table: Table) -> str:
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+    return "\n".join([table.title, "", *(f"| {' | '.join(line)} |" for line in cells)])
+
+
+def show(figure: Mapping[str, Any] | float | None, key: str = "f1") -> str:
+    """A figure, or its mean ± standard deviation. One that was not measured is left blank."""
+    if figure is None:
+        return ""
+    spread: Any = figure if isinstance(figure, Mapping) else {"mean": figure, "deviation": None}
+    mean, deviation = spread["mean"], spread["deviation"]
+    if key in _FORMATS:
+        return f"{mean:.1f}" if key == "seconds" and mean < 10 else _FORMATS[key].format(mean)
+    return f"{100 * mean:z.1f}" + ("" if deviation is None else f" ± {100 * deviation:.1f}")
+
+
+def tabulate(
+    title: str, heading: str, rows: Mapping[str, Mapping[str, Any]], keys: Iterable[str] = HEADINGS
+) -> Table:
+    """Named rows, with a column for each of `keys` that any of them has."""
+    keys = [key for key in keys if any(row.get(key) is not None for row in rows.values())]
+    cells = [[name, *(show(row.get(key), key) for key in keys)] for name, row in rows.items()]
+    return Table(title, [heading, *(HEADINGS[key] for key in keys)], cells)
+
+
+def timing_table(timings: Mapping[str, Any]) -> Table:
+    """One of the speed benchmark's `tables`."""
+    keys = [key for key in HEADINGS if key not in ("words", "seconds")]
+    return tabulate(timings["title"], "Pipeline", {r["name"]: r for r in timings["rows"]}, keys)
+
+
+def tables_of(result: Mapping[str, Any]) -> list[Table]:
+    title = f"{result['protocol']}, {result['corpus']} {result['split']}, {result['method']}"
+    return _BUILDERS[result["protocol"]](result, title)
+
+
+def suite_tables(results: Sequence[Mapping[str, Any]], title: str) -> list[Table]:
+    """The means, and for each regime the labels: the first method in full, and the others' F1."""
+    regimes: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+    for result in results:
+        ours = result.get("name") or ", ".join([str(result["component"]), *result["changes"]])
+        for row in (*result["by_label"], *result["means"]):
+            name = _BASELINE_NAMES.get(row["method"], ours)
+            label = f"{row['label']} ({row['corpus']})" if "label" in row else "Mean"
+            regimes[row["regime"]].setdefault(name, {})[label] = row
+    means: dict[str, Any] = {}
+    tables = []
+    for regime, methods in regimes.items():
+        means |= {f"{name}, {regime}": rows["Mean"] for name, rows in methods.items()}
+        (first, rows), *others = methods.items()
+        own = tabulate(f"{regime}: {first}", "Label", rows, ("f1", "precision", "recall", "strays"))
+        header = [*own.header, *(f"F1, {name}" for name, _ in others)]
+        cells = [
+            [*row, *(show(o.get(row[0], {}).get("f1")) for _, o in others)] for row in own.rows
+        ]
+        tables.append(Table(own.title, header, cells))
+    return [tabulate(title, "Method", means), *tables]
+
+
+def _trust(result: Mapping[str, Any], title: str) -> list[Table]:
+    groups = defaultdict(list)
+    for row in result["corrections"]:
+        groups[f"{row['group']}, {row['kind']}"].append(row)
+    corrections = {
+        name: {
+            "corrections": len(rows),
+            "refused": sum(row["refused"] for row in rows),
+            "mended": fmean(row["mended"] for row in rows),
+            "mean_lost": fmean(row["lost"] for row in rows),
+            "most_lost": max(row["lost"] for row in rows),
+        }
+        for name, rows in (groups | {"All": result["corrections"]}).items()
+        if rows
+    }
+    sittings = summarize(result["sittings"], ("at_once", "in_sittings", "lost"))
+    tables = [
+        tabulate("Typed examples", "File", {row["file"]: row for row in result["typed"]}),
+        tabulate("Single corrections", "Mistake", corrections),
+        tabulate("100 mentions in four sittings", "Label", {"DRUG": sittings} if sittings else {}),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _distill(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = {f"{run['label']} ({run['corpus']})": run for run in result["runs"]}
+    means = {key: figure["mean"] for key, figure in result["summary"].items()}
+    return [tabulate(title, "Label", rows | {"Mean": means})]
+
+
+def _slices(result: Mapping[str, Any], title: str) -> list[Table]:
+    steps = {str(step["step"]): step for step in result["steps"] if "f1" in step}
+    tables = [tabulate(title, "Step", steps | {"Overall": result["summary"]})]
+    for run in result["runs"] if len(result["labels"]) <= _WIDEST_MATRIX else ():
+        rows = [
+            [str(step["step"]), *(show(step["per_label"].get(label)) for label in run["order"])]
+            for step in run["steps"]
+            if "f1" in step
+        ]
+        tables.append(Table("F1 of each type after each step", ["Step", *run["order"]], rows))
+    return tables
+
+
+def _few_shot(result: Mapping[str, Any], title: str) -> list[Table]:
+    tables = [
+        tabulate(f"{title}, {one['shots']}-shot", "Step", {str(s["step"]): s for s in one["steps"]})
+        for one in result["by_shots"]
+    ]
+    summaries = {str(one["shots"]): one["summary"] for one in result["by_shots"]}
+    return [*tables, tabulate("The last step, and means from step 2 on", "Shots", summaries)]
+
+
+def _add_label(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = {str(row["wanted"] or "all"): row for row in result["by_mentions"]}
+    if result["old_f1_before"] is not None:
+        rows = {"before": {"old_f1": result["old_f1_before"]}} | rows
+    return [tabulate(f"{title}, on {result['base']}", "Wanted", rows)]
+
+
+def _summary(result: Mapping[str, Any], title: str) -> list[Table]:
+    return [tabulate(title, "Types", {str(len(result["labels"])): result["summary"]})]
+
+
+def _confidence(result: Mapping[str, Any], title: str) -> list[Table]:
+    bins = {"{:.1f} to {:.1f}".format(*one["range"]): one for one in result["bins"]}
+    return [*_summary(result, title), tabulate("Calibration", "Range", bins)]
+
+
+def _suggest(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = {
+        f"{row['budget']} {row['choice']}" if row["budget"] else "none": row
+        for row in result["by_choice"]
+    }
+    return [tabulate(title, "Texts added", rows)]
+
+
+def _prototypes(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = [[str(s["step"]), f"{s['mean']:.3f}", f"{s['variance']:.4f}"] for s in result["steps"]]
+    return [Table(title, ["Step", "Mean distance", "Variance"], rows)]
+
+
+_BUILDERS: dict[str, Callable[[Mapping[str, Any], str], list[Table]]] = {
+    "suite": lambda result, title: suite_tables([result], title),
+    "trust": _trust,
+    "distill": _distill,
+    "slices": _slices,
+    "greedy": _slices,
+    "holding": _slices,
+    "few-shot": _few_shot,
+    "add-label": _add_label,
+    "supervised": _summary,
+    "online": _summary,
+    "confidence": _confidence,
+    "suggest": _suggest,
+    "prototypes": _prototypes,
+    "synthetic": _summary,
+}
+PROTOCOLS = tuple(_BUILDERS)

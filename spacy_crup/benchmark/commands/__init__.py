@@ -1,1 +1,0 @@
-"""The `spacy-crup benchmark` commands. Heavy imports wait until a command runs."""
