@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 from spacy_crup.annotations import Entity, entities_of
-from spacy_crup.pipeline.callbacks import learners
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.workflow.evaluate import predict_entities, unannotated
 
 

@@ -17,7 +17,7 @@ from benchmarks.recipe import Recipe
 from spacy_crup.corpus import ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.output import staged
-from spacy_crup.pipeline.priors import SHIPPED
+from spacy_crup.prior.files import SHIPPED
 
 #: What a protocol measured, as JSON. It holds no text of the corpus.
 Result = dict[str, Any]

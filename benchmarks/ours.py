@@ -14,7 +14,7 @@ from thinc.api import Adam
 import spacy_crup
 from benchmarks.recipe import Recipe, describe_component
 from spacy_crup.annotations import Entity
-from spacy_crup.pipeline.fscil import FscilRecognizer
+from spacy_crup.papers.fscil.component import FscilRecognizer
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.workflow.evaluate import predict_entities, unannotated
 from spacy_crup.workflow.learn.component import choose_component, find_component

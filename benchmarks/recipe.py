@@ -11,7 +11,7 @@ import spacy
 from confection import Config, ConfigValidationError
 
 from spacy_crup.errors import CrupError
-from spacy_crup.pipeline.planning import Planner
+from spacy_crup.papers.training.schedule import Planner
 from spacy_crup.workflow.learn.component import DEFAULT_FACTORY
 from spacy_crup.workflow.learn.config import FACTORIES, read_config
 

@@ -8,11 +8,11 @@ from .workflow.check import convert as convert
 from .workflow.compare import compare as compare
 from .workflow.distill import distill as distill
 from .workflow.evaluate import evaluate as evaluate
-from .workflow.labels import list_labels as list_labels
-from .workflow.labels import merge_labels as merge_labels
-from .workflow.labels import remove_labels as remove_labels
-from .workflow.labels import rename_label as rename_label
-from .workflow.labels import set_threshold as set_threshold
+from .workflow.label_edits import list_labels as list_labels
+from .workflow.label_edits import merge_labels as merge_labels
+from .workflow.label_edits import remove_labels as remove_labels
+from .workflow.label_edits import rename_label as rename_label
+from .workflow.label_edits import set_threshold as set_threshold
 from .workflow.learn import learn as learn
 from .workflow.load import import_classifier as import_classifier
 from .workflow.load import load as load

@@ -1,4 +1,4 @@
-"""Batches that end once they hold enough, so that no text is ever cut."""
+"""Batches that end once they hold enough, so that no text is ever cut, and their rates."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -22,6 +22,11 @@ def batched(
             batch, filled = [], 0
     if batch:
         yield batch
+
+
+def decayed(rate: float, step: int, steps: int) -> float:
+    """A learning rate that is level for half of the steps, and then falls to zero."""
+    return rate * min(1.0, 2 * (1 - step / steps))
 
 
 def first_words(texts: Iterable[Text], words: int) -> list[Text]:

@@ -4,14 +4,17 @@ A setting is declared once, as a field with its type, range, default and docstri
 signatures, defaults and documentation follow from that.
 """
 
+import inspect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import wraps
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from spacy_crup.errors import CrupError
 
+Function = Callable[..., Any]
 Share = Annotated[float, Field(ge=0, le=1)]
 #: Marks a setting that trained weights depend on, so that it cannot change afterwards.
 FIXED = Field(frozen=True)
@@ -58,3 +61,39 @@ class Settings(BaseModel):
         if first["type"] == "value_error":
             return str(first["ctx"]["error"])
         return f"The setting {name} is {first['input']!r}. {first['msg']}."
+
+
+def with_settings(retired: Collection[str] = ()) -> Callable[[Function], Function]:
+    """Show spaCy the fields of a function's argument `settings` as arguments of their own.
+
+    The `retired` names follow, with a default of None. Those that have a value reach its keywords.
+    """
+
+    def decorate(function: Function) -> Function:
+        given = dict(inspect.signature(function).parameters)
+        given.pop("retired", None)
+        last = given.pop("settings")
+        schema: type[Settings] = last.annotation
+        fields = schema.model_fields
+        own = [
+            last.replace(name=n, annotation=f.annotation, default=f.default)
+            for n, f in fields.items()
+        ]
+        old = [last.replace(name=name, annotation=Any, default=None) for name in retired]
+        signature = inspect.Signature([*given.values(), *own, *old])
+
+        @wraps(function, assigned=("__module__", "__name__", "__qualname__"))
+        def registered(*arguments: Any, **keywords: Any) -> Any:
+            values = signature.bind(*arguments, **keywords).arguments
+            first = [values.pop(name) for name in given]
+            kept = {
+                name: value for name in retired if (value := values.pop(name, None)) is not None
+            }
+            return function(*first, schema(**values), **kept)
+
+        lines = [f"{name}: {field.description}" for name, field in fields.items()]
+        registered.__doc__ = "\n".join([inspect.getdoc(function) or "", *lines])
+        registered.__signature__ = signature  # type: ignore[attr-defined]
+        return registered
+
+    return decorate

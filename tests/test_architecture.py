@@ -34,7 +34,7 @@ ENTRY_POINT_IMPORTS = [
     "spacy_crup",
     "spacy_crup.errors",
     "spacy_crup.settings",
-    "spacy_crup.pipeline.factories",
+    "spacy_crup.factories",
     *(f"spacy_crup.{part}" for part in ("encoding", "nn", "pipeline")),
     *(f"spacy_crup.{part}.settings" for part in ("encoding", "nn", "pipeline")),
 ]

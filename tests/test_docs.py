@@ -10,7 +10,7 @@ import pytest
 import spacy
 
 from benchmarks.reporting.pages import fill_document
-from spacy_crup.pipeline.planning import Planner
+from spacy_crup.papers.training.schedule import Planner
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from benchmarks.baselines.distillation import ExtendNer
 from benchmarks.baselines.network import TaggerNetwork
 from spacy_crup.encoding.encoder import Words
-from spacy_crup.nn.distillation import collapsed_divergence
-from spacy_crup.nn.inversion import sample_tags
+from spacy_crup.papers.fscil.distillation import collapsed_divergence
+from spacy_crup.papers.fscil.inversion import sample_tags
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold
 
 _LONGEST_TEXT = 8
 _LONGEST_ENTITY = 4

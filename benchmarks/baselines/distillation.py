@@ -14,7 +14,7 @@ from benchmarks.baselines.fine_tuning import FineTuning, cross_entropy
 from benchmarks.baselines.tagger import Snapshot
 from spacy_crup.encoding.encoder import Words
 from spacy_crup.nn.tags import OUTSIDE
-from spacy_crup.pipeline.targets import Gold, in_gold_entity
+from spacy_crup.pipeline.gold import Gold, in_gold_entity
 
 
 class _Distilling(FineTuning):

@@ -15,7 +15,7 @@ from benchmarks.baselines.tagger import TEXTS_AT_ONCE
 from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
 from spacy_crup.nn.tags import OUTSIDE, tag_count
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold
 from spacy_crup.settings import Share
 
 _WRITTEN_AT_ONCE = 32

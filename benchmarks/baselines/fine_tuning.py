@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from benchmarks.baselines.tagger import TEXTS_AT_ONCE, Tagger
 from spacy_crup.corpus import corpus_from_docs
 from spacy_crup.encoding.encoder import Words
-from spacy_crup.pipeline.labels import LabelTable
-from spacy_crup.pipeline.targets import Gold, allowed_tags, in_gold_entity
+from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.pipeline.gold import Gold, allowed_tags, in_gold_entity
 from spacy_crup.workflow.learn.examples import in_parts, read_golds
 
 

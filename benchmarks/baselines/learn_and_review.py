@@ -15,7 +15,7 @@ from benchmarks.baselines.tagger import Snapshot
 from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
 from spacy_crup.nn.tags import OUTSIDE
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold
 
 
 class LearnAndReview(ExtendNer):

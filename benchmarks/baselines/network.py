@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from spacy_crup.nn.layers import ContextNetwork, Standardizer
+from spacy_crup.nn.standardizer import ContextNetwork, Standardizer
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.settings import HeadSettings
 

@@ -17,7 +17,7 @@ from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import OUTSIDE, tag_count
-from spacy_crup.pipeline.targets import Gold, in_gold_entity
+from spacy_crup.pipeline.gold import Gold, in_gold_entity
 from spacy_crup.settings import Share
 
 _LATENT_WIDTH = 32

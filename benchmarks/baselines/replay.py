@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from benchmarks.baselines.fine_tuning import FineTuning
 from benchmarks.recipe import Recipe
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold
 
 #: A sentence, and the types that it is annotated for.
 Stored = tuple[Gold, Sequence[str]]

@@ -18,7 +18,7 @@ from spacy_crup.encoding.encoder import Encoder, Words
 from spacy_crup.encoding.stack import Stack
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import find_spans, label_of, transition_prior
+from spacy_crup.nn.tags import find_spans, label_of, transition_matrix
 from spacy_crup.pipeline.decoding import visible_words
 from spacy_crup.pipeline.model import EncoderModel
 from spacy_crup.settings import Settings
@@ -90,7 +90,7 @@ class Tagger:
         return self.logits(texts)
 
     def transitions(self) -> Tensor:
-        return transition_prior(len(self.labels)).to(self.encoder.device)
+        return transition_matrix(len(self.labels)).to(self.encoder.device)
 
     def layout(self, texts: Sequence[Words]) -> RaggedLayout:
         return RaggedLayout.of(texts, self.encoder.device)

@@ -17,7 +17,7 @@ from spacy_crup.encoding.encoder import Words
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import OUTSIDE, is_inside, label_of, tag_count
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold
 from spacy_crup.settings import Share
 
 #: Lets the few numbers that set the scale of the scores keep up with the network under Adam.

@@ -15,7 +15,7 @@ from benchmarks.ours import Ours
 from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.batching import first_words
 from spacy_crup.workflow.passages import split_passages
-from spacy_crup.workflow.teach import Session, Student
+from spacy_crup.workflow.teach import Session, Trainee
 
 _RAW_WORDS = 20_000
 _ANSWERS = 50
@@ -49,7 +49,7 @@ def taught_50(
     assert isinstance(method, Ours)
     recipe, raw, start = method.recipe, first_words(pool, _RAW_WORDS), time.perf_counter()
     gold = dict(_passages(raw, label))
-    student = Student(
+    trainee = Trainee(
         base,
         gold,
         labels=[label],
@@ -58,8 +58,8 @@ def taught_50(
         config=recipe.config,
         seed=recipe.seed,
     )
-    with tempfile.TemporaryDirectory() as folder, Session(student, Path(folder, "a")) as session:
-        for number, text in enumerate(student.pool.passages[:_ANSWERS]):
+    with tempfile.TemporaryDirectory() as folder, Session(trainee, Path(folder, "a")) as session:
+        for number, text in enumerate(trainee.pool.passages[:_ANSWERS]):
             if not at_random:
                 if number % _ANSWERS_BETWEEN_RELEARNING == 0:
                     session.relearn()
@@ -68,7 +68,7 @@ def taught_50(
                 if (question := session.question()) is None:
                     break
                 text = question.text
-            session.answer(text, _on_whole_words(student.pool.doc(text), gold[text]))
+            session.answer(text, _on_whole_words(trainee.pool.doc(text), gold[text]))
         progress = session.progress()
         method.nlp, _ = session.finish(measure=False)
     seconds = time.perf_counter() - start

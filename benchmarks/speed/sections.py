@@ -24,7 +24,7 @@ from benchmarks.speed.race import Contender, race, seconds_of
 from benchmarks.speed.shipping import ways_to_ship
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.extras import import_extra
-from spacy_crup.pipeline.callbacks import learners
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.workflow.evaluate import entity_labels, predict_entities, unannotated
 from spacy_crup.workflow.learn import learn
 from spacy_crup.workflow.learn.config import FACTORIES

@@ -54,7 +54,8 @@ def learn(
     output: OutputOption,
     terms: TermsOption = None,
     component: Annotated[
-        str | None, typer.Option(help="crup_ner or fscil_crf_ner, or a component's name in BASE.")
+        str | None,
+        typer.Option(help="linear_ner, crup_ner, fscil_crf_ner, or a component's name in BASE."),
     ] = None,
     encoder: EncoderOption = None,
     labels: LabelsOption = None,
@@ -92,7 +93,7 @@ def learn(
     chosen = parse_labels(labels)
 
     from spacy_crup.workflow.learn import learn
-    from spacy_crup.workflow.learn.labels import known_labels
+    from spacy_crup.workflow.learn.task_labels import known_labels
     from spacy_crup.workflow.load import load, save, use_gpu
 
     use_gpu(gpu_id)
@@ -122,6 +123,9 @@ def learn(
     save(nlp, output)
     shutil.rmtree(checkpoints, ignore_errors=True)
     stderr.print(plain(f"{_summary(report)}. Saved {output}"), soft_wrap=True)
+    if report.converted_from:
+        note = f"{report.converted_from} was saved by an earlier release, and is now a linear_ner."
+        stderr.print(plain(note), soft_wrap=True)
     start = "Without a prior on entities, a new label needs more examples; see `train-prior`."
     if report.from_prior:
         start = f"The prior on entities gave {', '.join(report.from_prior)} a start."
@@ -179,7 +183,7 @@ def import_model(
 ) -> None:
     """Turn a Hugging Face token classifier into a spaCy pipeline that can learn."""
     require_new_output(output)
-    from spacy_crup.workflow.labels import list_labels
+    from spacy_crup.workflow.label_edits import list_labels
     from spacy_crup.workflow.load import import_classifier, save
 
     names = None if tag_names is None else [name.strip() for name in tag_names.split(",")]

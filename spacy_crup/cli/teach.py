@@ -66,7 +66,7 @@ def teach(
     from spacy_crup.corpus import read_texts
     from spacy_crup.page.server import listen, serve
     from spacy_crup.workflow.load import save
-    from spacy_crup.workflow.teach import Session, Student
+    from spacy_crup.workflow.teach import Session, Trainee
 
     chosen = parse_labels(labels) or []
     data = [*(examples or ()), answers]
@@ -96,7 +96,7 @@ def teach(
     with listen(port) as listener:
         stderr.print(plain(f"Loading {base}"), soft_wrap=True)
         problems: list[Problem] = []
-        student = Student(
+        trainee = Trainee(
             base,
             read_texts(text, options, problems=problems),
             labels=chosen,
@@ -107,8 +107,8 @@ def teach(
             seed=seed,
             options=options,
         )
-        print_problems(problems + student.problems)
-        with Session(student, answers) as session:
+        print_problems(problems + trainee.problems)
+        with Session(trainee, answers) as session:
             serve(session, listener, finish=finish, on_ready=announce)
     if not finished:
         stderr.print("Stopped before a model was saved. Run the same command to go on.")

@@ -58,12 +58,6 @@ class Encoder(ABC):
         self.upper: Stack | None = None
 
     @property
-    def shallow_features(self) -> range:
-        """The features from the lowest third of the layers, if there are deeper ones too."""
-        deep = sum(3 * tap.state >= self.depth for tap in self.taps) or len(self.taps)
-        return range(deep * self.hidden_width, len(self.taps) * self.hidden_width)
-
-    @property
     @abstractmethod
     def device(self) -> torch.device:
         """Where the features are put."""

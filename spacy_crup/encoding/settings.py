@@ -7,7 +7,12 @@ from pydantic import Field, NonNegativeInt, model_validator
 from spacy_crup.settings import FIXED, Settings, Share
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SMALLEST_WINDOW = 48
+
+
+def default_encoder(lang: str | None) -> str:
+    return DEFAULT_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
 
 
 class Tap(NamedTuple):
@@ -20,8 +25,8 @@ class Tap(NamedTuple):
 class EncoderSettings(Settings):
     """Depths are shares of the encoder, from 0 (embeddings) to 1, so they fit any encoder."""
 
-    name: Annotated[str, FIXED] = DEFAULT_ENCODER
-    """A Hugging Face model's hub name or folder. It is needed only to initialize."""
+    name: Annotated[str | None, FIXED] = None
+    """A Hugging Face model's hub name or folder; by default, one for the pipeline's language."""
     depths: Annotated[list[Share], FIXED] = [0.17, 0.5, 0.83]
     """The layers that are read, as shares of the depth. A word is the mean of its pieces."""
     top_first_piece: Annotated[bool, FIXED] = False
@@ -34,7 +39,7 @@ class EncoderSettings(Settings):
     """Train the embeddings too."""
     window: Annotated[int, Field(ge=SMALLEST_WINDOW), FIXED] = 256
     """The most wordpieces in one pass, if the model allows that many."""
-    passage: NonNegativeInt = 0
+    passage: NonNegativeInt = 48
     """Read a text in runs of whole sentences, of at least this many wordpieces each; 0 is off."""
     cache_megabytes: int = 1024
     """Memory for the frozen layers' output in training."""

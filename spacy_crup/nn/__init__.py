@@ -1,1 +1,1 @@
-"""The tensor mathematics of both methods. Torch only: nothing here knows spaCy or Thinc."""
+"""The mathematics that all components share, in torch alone: tags, the CRF, ragged batches."""

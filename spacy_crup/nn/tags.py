@@ -42,7 +42,7 @@ def per_tag(per_label: Tensor, *, outside: bool | float) -> Tensor:
     return torch.nn.functional.pad(per_label.repeat_interleave(2, dim=-1), (1, 0), value=outside)
 
 
-def transition_prior(label_count: int, *, extend: float = 0.0, touch: float = 0.0) -> Tensor:
+def transition_matrix(label_count: int, *, extend: float = 0.0, touch: float = 0.0) -> Tensor:
     """Transition scores (from, to): -inf where an I has no entity to continue.
 
     `extend` is the score of continuing an entity, `touch` of starting one right after another.
@@ -52,6 +52,19 @@ def transition_prior(label_count: int, *, extend: float = 0.0, touch: float = 0.
     continues = torch.where(label_of(source) == label_of(target), extend, -torch.inf)
     starts = torch.where((source > OUTSIDE) & (target > OUTSIDE), touch, 0.0)
     return torch.where(is_inside(target), continues, starts)
+
+
+def grow_transitions(old: Tensor, label_count: int, *, extend: float, touch: float) -> Tensor:
+    """`old` (from, to), with the scores of `transition_matrix` for the labels that it lacks."""
+    grown = transition_matrix(label_count, extend=extend, touch=touch).to(old.device)
+    grown[: len(old), : len(old)] = old
+    return grown
+
+
+def restart_transitions(transitions: Tensor, label: int, *, touch: float) -> None:
+    """Set the scores between a label's own two tags, in place, as `transition_matrix` has them."""
+    own = slice(begin_tag(label), inside_tag(label) + 1)
+    transitions[own, own] = transition_matrix(1, touch=touch)[1:, 1:].to(transitions.device)
 
 
 def repair(tags: Tensor, starts: Tensor) -> Tensor:

@@ -1,1 +1,1 @@
-"""The spaCy components: the only layer that knows Thinc and `TrainablePipe`."""
+"""What the three components share: labels, gold, tasks, decoding and the saved format."""

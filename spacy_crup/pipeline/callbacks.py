@@ -1,7 +1,6 @@
-"""What concerns a whole pipeline: finding our components, and the hooks for `spacy train`."""
+"""The hooks for `spacy train`."""
 
 import copy
-import random
 from collections.abc import Sequence
 
 from spacy.language import Language
@@ -9,34 +8,40 @@ from spacy.strings import StringStore
 from spacy.util import dot_to_object, resolve_dot_names
 from spacy.vocab import Vocab
 
-from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.gold import Gold, read_examples
+from spacy_crup.pipeline.guard import guard_update
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.meta import declare_requirements
-from spacy_crup.pipeline.planning import Planner
-from spacy_crup.pipeline.targets import read_examples
-
-
-def learners(nlp: Language) -> list[Learner]:
-    """Our components in the pipeline, disabled ones included."""
-    return [component for _, component in nlp.components if isinstance(component, Learner)]
 
 
 def begin_task(nlp: Language, labels: Sequence[str] | None) -> None:
-    """Have each component that will be trained plan a task from the training corpus."""
+    """Have each component that will be trained begin a task on the training corpus."""
+    labels, golds = read_training_corpus(nlp, labels)
+    guard_update(nlp)
+    for component in learners(nlp):
+        component.nlp = nlp  # A sourced component still belongs to its source.
+        if (
+            labels
+            and component.name not in nlp.config.interpolate()["training"]["frozen_components"]
+        ):
+            component.plan_task(labels, golds)
+
+
+def read_training_corpus(
+    nlp: Language, labels: Sequence[str] | None
+) -> tuple[Sequence[str], list[Gold]]:
+    """The labels that the config's corpus is annotated for, and its texts unless it is streamed."""
     config = nlp.config.interpolate()
     training = config["training"]
     # `spacy assemble` needs no corpus, while `spacy train` has insisted on one by now.
     if dot_to_object(config, training["train_corpus"]).get("path", "") is None:
-        return
+        return [], []
     (corpus,) = resolve_dot_names(config, [training["train_corpus"]])
-    # A streamed corpus may not fit in memory or have no end, so no task is planned from it.
+    # A streamed corpus may not fit in memory, or have no end.
     is_streamed = training["max_epochs"] == -1
-    found, golds = read_examples(
-        () if is_streamed and labels else corpus(nlp), keep=not is_streamed
-    )
-    labels = found if labels is None else labels
-    for component in learners(nlp):
-        if component.name not in training["frozen_components"]:
-            component.plan_task(labels, golds, Planner.of(config), random.Random(training["seed"]))
+    examples = () if is_streamed and labels else corpus(nlp)
+    found, golds = read_examples(examples, keep=not is_streamed)
+    return found if labels is None else labels, golds
 
 
 def without_words(nlp: Language) -> Language:

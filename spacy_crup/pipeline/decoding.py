@@ -2,8 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from spacy.tokens import Doc
@@ -15,12 +17,10 @@ from spacy_crup.encoding.stack import Stack
 from spacy_crup.encoding.words import is_blank
 from spacy_crup.nn.confidence import span_confidence
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.nn.head import Head
-from spacy_crup.nn.posterior import Design, Posterior
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import find_spans, is_inside, label_of, tag_count
-from spacy_crup.pipeline.labels import LabelTable
-from spacy_crup.pipeline.revision import Mention, child_chain, inherited_chain, pool
+from spacy_crup.pipeline.head import Head
+from spacy_crup.pipeline.label_table import LabelTable
 
 _SEGMENT_WORDS = 2048
 _SEGMENT_MARGIN = 64
@@ -28,16 +28,18 @@ _GROUP_WORDS = 16384
 # Viterbi holds one score for each text and pair of tags.
 _GROUP_TAG_PAIRS = 2**23
 
+#: Start, end and label, by words.
+Mention = tuple[int, int, str]
 #: Called with a doc's index, some of its words, and their tag probabilities (words, tags).
 OnMarginals = Callable[[int, Sequence[str], Tensor], None]
 
 
 class Found(NamedTuple):
-    """An entity by token indices, and the head's slot for its label."""
+    """An entity by token indices, and its label's index in the head."""
 
     start: int
     end: int
-    slot: int
+    label_index: int
     confidence: float
 
 
@@ -59,50 +61,49 @@ def visible_words(doc: Doc) -> tuple[list[str], list[int]]:
     return words if len(tokens) == len(words) else [words[index] for index in tokens], tokens
 
 
-@torch.no_grad()
-def find_entities(
-    encoder: Encoder,
-    upper: Stack | None,
-    head: Head,
-    docs: Sequence[Doc],
-    table: LabelTable | None = None,
-    *,
-    use_cache: bool = False,
-    on_marginals: OnMarginals | None = None,
-) -> list[list[Found]]:
-    """Each doc's entities, by the current `upper` layers and `head`, or by a teacher's.
+@dataclass
+class Decoder:
+    """Finds entities by a head, and by the encoder's trained layers `upper` that go with it."""
 
-    With `table`, those of its inherited and child labels follow. They may overlap the others.
-    """
-    table, posterior = table or LabelTable(), head.posterior
-    kinds: list[list[list[Found]]] = [[[] for _ in docs] for _ in range(3)]
-    own, inherited, children = kinds
-    if not (head.taught.any() or table.inherited or table.parents):
-        return own
-    present = [_present(doc) for doc in docs] if table.inherited or table.parents else []
-    most_texts = max(_GROUP_TAG_PAIRS // tag_count(head.label_count) ** 2, 1)
-    for segments in batched(_segments(docs), lambda one: len(one.words), _GROUP_WORDS, most_texts):
-        texts = encoder.forward_frozen([one.words for one in segments], use_cache=use_cache)
-        features = encoder.forward_trained(texts, upper)
-        group = _Group(segments, RaggedLayout.of(texts, encoder.device), on_marginals)
-        design = head.read(features, group.layout)
-        scored = group.decode(head(features, group.layout, design)) if head.taught.any() else []
-        group.hand_out(scored, own)
-        if posterior is None or design is None or not present:
-            continue
-        decided = group.locate(present)
-        if table.inherited_labels:
-            chain = inherited_chain(posterior, table, design, group.layout, decided)
-            group.hand_out(revised := group.decode(chain, whole=decided), inherited)
-            scored += revised
-        shown, parents = table.shown, table.child_labels.values()
-        mentions = {*decided, *((start, end, shown[slot] or "") for start, end, slot, _ in scored)}
-        if mentions_of_parents := sorted(one for one in mentions if one[2] in parents):
-            group.hand_out(_children(posterior, table, design, mentions_of_parents), children)
-    return [[*first, *second, *third] for first, second, third in zip(*kinds, strict=True)]
+    encoder: Encoder
+    upper: Stack | None
+    head: Head
+    table: LabelTable
+
+    def snapshot(self) -> Self:
+        """A copy that later learning cannot change. The frozen layers are shared."""
+        head, table = deepcopy((self.head, self.table))
+        head.requires_grad_(False).eval()
+        return replace(self, upper=self.encoder.snapshot(), head=head, table=table)
+
+    @torch.no_grad()
+    def __call__(
+        self,
+        docs: Sequence[Doc],
+        *,
+        use_cache: bool = False,
+        on_marginals: OnMarginals | None = None,
+    ) -> list[list[Found]]:
+        """Each doc's entities, in order."""
+        found: list[list[Found]] = [[] for _ in docs]
+        if self.head.taught.any():
+            for group, features in self._groups(docs, use_cache, on_marginals):
+                group.hand_out(group.decode(self.head(features, group.layout)), found)
+        return found
+
+    def _groups(
+        self, docs: Sequence[Doc], use_cache: bool, on_marginals: OnMarginals | None
+    ) -> Iterator[tuple["Group", Tensor]]:
+        """The docs' segments in groups of a bounded size, with their features (words, width)."""
+        encoder = self.encoder
+        most_texts = max(_GROUP_TAG_PAIRS // tag_count(self.head.label_count) ** 2, 1)
+        for some in batched(_segments(docs), lambda one: len(one.words), _GROUP_WORDS, most_texts):
+            texts = encoder.forward_frozen([one.words for one in some], use_cache=use_cache)
+            group = Group(some, RaggedLayout.of(texts, encoder.device), on_marginals)
+            yield group, encoder.forward_trained(texts, self.upper)
 
 
-class _Group:
+class Group:
     """Segments laid end to end. Its own `Found`s count the words of all of them."""
 
     def __init__(
@@ -130,11 +131,11 @@ class _Group:
 
     def hand_out(self, entities: Sequence[Found], by_doc: Sequence[list[Found]]) -> None:
         """Give each entity, by token indices, to its doc, unless another segment answers for it."""
-        for start, end, slot, score in entities:
+        for start, end, label, score in entities:
             index = bisect_right(self._offsets, start) - 1
             segment, offset = self.segments[index], self._offsets[index]
             earlier, tokens = by_doc[segment.doc], segment.tokens
-            entity = Found(tokens[start - offset], tokens[end - offset - 1] + 1, slot, score)
+            entity = Found(tokens[start - offset], tokens[end - offset - 1] + 1, label, score)
             if start - offset in segment.owned and not (earlier and earlier[-1].end > entity.start):
                 earlier.append(entity)
 
@@ -150,19 +151,6 @@ class _Group:
                 for start, end, label in entities[first:stop]
             ]
         return [(start, end, label) for start, end, label in located if start < end]
-
-
-def _present(doc: Doc) -> list[Mention]:
-    return [(entity.start, entity.end, entity.label_) for entity in doc.ents]
-
-
-def _children(
-    posterior: Posterior, table: LabelTable, design: Design, mentions: Sequence[Mention]
-) -> list[Found]:
-    chain = child_chain(posterior, table, pool(design, mentions), [one[2] for one in mentions])
-    scores, tags = chain.marginals.max(dim=1)
-    chosen = zip(mentions, label_of(tags).tolist(), scores.tolist(), strict=True)
-    return [Found(start, end, slot, score) for (start, end, _), slot, score in chosen if slot >= 0]
 
 
 def _best_between(chain: LinearChain, breaks: Tensor) -> tuple[LinearChain, Tensor]:

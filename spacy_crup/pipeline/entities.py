@@ -1,6 +1,6 @@
 """Put predicted entities on a doc without disturbing the ones that are there."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 
 import numpy
 from spacy.language import Language
@@ -8,7 +8,6 @@ from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.tokens import Doc, Span
 
 from spacy_crup.annotations import confidence, set_confidences
-from spacy_crup.encoding.words import is_blank
 from spacy_crup.pipeline.stock import LabelMap
 
 _BEGIN = 3
@@ -55,30 +54,20 @@ def add_entities(
     set_confidences(doc, scored)
 
 
-def revise_entities(
-    doc: Doc,
-    candidates: Sequence[tuple[Span, float]],
-    labels: Collection[str],
+def may_replace(
+    entity: Span,
+    score: float,
     *,
-    may_replace: Callable[[Span, float], bool],
-) -> None:
-    """Make the candidates the doc's entities of `labels`. One that it has stays untouched."""
-    wanted = {(span.start, span.end, span.label_): (span, score) for span, score in candidates}
-    dropped = {
-        entity.start
-        for entity in doc.ents
-        if entity.label_ in labels
-        and wanted.pop(visible_extent(entity), None) is None
-        and may_replace(entity, 1.0)
-    }
-    if wanted or dropped:
-        add_entities(doc, wanted.values(), may_replace=may_replace, dropped=dropped)
-
-
-def visible_extent(entity: Span) -> Ruled:
-    """An entity without blank tokens at its ends, which is how our decoders see it."""
-    visible = [token.i for token in entity if not is_blank(token.text)] or [entity.start]
-    return visible[0], visible[-1] + 1, entity.label_
+    ruled: Callable[[], Collection[Ruled]],
+    labels: Collection[str],
+    least: float = 0.0,
+) -> bool:
+    """Whether a candidate of confidence `score` may take `entity`'s place."""
+    return (
+        entity.label_ in labels
+        and score >= least
+        and (entity.start, entity.end, entity.label_) not in ruled()
+    )
 
 
 def ruled_spans(nlp: Language, doc: Doc) -> Collection[Ruled]:

@@ -1,92 +1,128 @@
-"""How both components learn: the update step, and the loop that runs a whole task."""
+"""Labels that arrive over time, and the tasks that teach them."""
 
-import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, repeat
-from operator import add
-from pathlib import Path
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import torch
-from spacy.training import Example, validate_examples
+from spacy.language import Language
+from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
-from thinc.api import Adam, Optimizer
-from torch import Tensor
+from thinc.api import Optimizer
 
 from spacy_crup.annotations import Entity, entities_of
-from spacy_crup.errors import CrupError
-from spacy_crup.nn.margins import logit_margins
-from spacy_crup.nn.tags import per_tag
-from spacy_crup.pipeline.checkpoints import Checkpoint
-from spacy_crup.pipeline.decoding import find_entities
-from spacy_crup.pipeline.incremental import IncrementalRecognizer
+from spacy_crup.pipeline.features import TEXTS_AT_ONCE
+from spacy_crup.pipeline.gold import Gold, count_words, in_parts, read_examples, read_gold
+from spacy_crup.pipeline.label_table import as_labels, check_name
 from spacy_crup.pipeline.meta import refresh_meta
-from spacy_crup.pipeline.model import non_finite
-from spacy_crup.pipeline.planning import Planner
-from spacy_crup.pipeline.recognizer import HeadT, SettingsT
+from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.pipeline.scorer import score_examples
-from spacy_crup.pipeline.sittings import Sittings
-from spacy_crup.pipeline.stopping import EarlyStopping
-from spacy_crup.pipeline.targets import Gold, allowed_tags, read_gold
-
-#: Called with how much of a job is done, and its size.
-Progress = Callable[[int, int], None]
-
-_ENCODED_AT_ONCE = 256
+from spacy_crup.pipeline.task import Progress, Run, TaskPlan
+from spacy_crup.prior.files import choose_prior
+from spacy_crup.prior.network import EntityPrior
 
 
-class Learner(IncrementalRecognizer[HeadT, SettingsT]):
-    """Subclasses give the loss of a batch, and whatever they set up when a task starts."""
+class Learner(Recognizer):
+    """`learn`, `spacy train` and `nlp.update` all begin their tasks and take in their texts here.
+
+    Subclasses say what to set up when a task starts, and how to learn a batch or a whole task.
+    """
+
+    @property
+    def annotated_labels(self) -> tuple[str, ...]:
+        """The labels that the current training data is taken to be annotated for."""
+        return self.plan.labels
 
     @property
     def is_trained(self) -> bool:
-        return self.model.is_initialized and bool(self.head.taught.any() or self.head.posterior)
+        return self.model.is_initialized and bool(self.head.taught.any() or self.head.linear)
 
-    def fit(
-        self,
-        golds: Sequence[Gold],
-        *,
-        labels: Sequence[str],
-        planner: Planner,
-        raw: Sequence[Gold] = (),
-        negatives: Sequence[Gold] = (),
-        parent: str | None = None,
-        seed: int = 0,
-        checkpoints: Path | None = None,
-        on_progress: Progress = lambda done, total: None,
-    ) -> int:
-        """Run a whole task, from its beginning to its end.
+    def labels_from_prior(self, labels: Iterable[str]) -> list[str]:
+        """Those of `labels` that started from a prior on entities."""
+        if (linear := self.head.linear) is None or linear.prior is None:
+            return []
+        return [label for label in labels if linear.started[self.table.indices([label])].any()]
 
-        golds: The training texts.
-        labels: The labels that they are annotated for.
-        planner: The `[learn]` settings.
-        raw: Unannotated texts, which hold the old labels in place and show that a new one is rare.
-        negatives: Unannotated texts that hold few mentions. They count as ordinary text does.
-        parent: The label whose entities the new labels are kinds of, if any.
-        seed: The same texts and seed give the same model.
-        checkpoints: A folder from which an interrupted run resumes.
-        on_progress: Called with the steps taken, and their number.
-        RETURNS: The number of steps.
+    def find_prior(self) -> EntityPrior | None:
+        """The prior that a new label would start from: its own copy, once it has one."""
+        # A prior reads features that stay as they are.
+        if self.settings.prior is None or self.model.encoder.upper is not None:
+            return None
+        if self.head.linear is not None:
+            return self.head.linear.prior
+        return choose_prior(self.settings.prior, self.model.encoder)
+
+    def load_encoder(self) -> None:
+        """Fetch the pretrained weights, unless the component has its own already."""
+        if not self.model.is_initialized:
+            self.model.encoder_model.download(self.nlp.lang)
+            self.model.build()
+        self.head.grow(len(self.table.names))
+
+    def copy_encoder(self, other: "Learner") -> None:
+        """Start on the encoder that `other` has, which then need not be fetched."""
+        self.model.encoder_model.from_bytes(other.model.encoder_model.to_bytes())
+        self.model.build()
+
+    def add_label(self, label: str) -> int:
+        """Add a label. Data is now taken as annotated for those added since training last ran.
+
+        label: The label's name.
+        RETURNS: 1, or 0 if the label was known.
         """
-        generator = random.Random(seed)
-        with torch.random.fork_rng():
-            torch.manual_seed(seed)
-            self.plan_task(labels, golds, planner, generator, parent)
-            self.task.negatives = negatives
-            self._take_sample()
-            steps = self._solve(raw, on_progress)
-            if self.plan.by_gradient:
-                steps = self._descend(
-                    golds, raw, planner, generator, seed, checkpoints, on_progress
-                )
-                self.require_finite()
-                if self.task.sittings is not None and self._keeps_scores:
-                    self._calibrate(self.task.sittings, golds)
-            else:
-                planner.warn_of_no_effect()
-        self.end_task()
-        return steps
+        if not self._add_index(label):
+            return 0
+        if self._waiting_labels():
+            self._update_plan(labels=(*self.plan.labels, label))
+        else:
+            self.begin_task([label])
+        return 1
+
+    def begin_task(self, labels: Iterable[str]) -> None:
+        """Begin a task.
+
+        labels: The labels, new or known, that the coming data is annotated for.
+        """
+        labels = as_labels(labels)
+        for label in labels:
+            check_name(label)
+        for label in labels:
+            self._add_index(label)
+        self.task = self.task_class(TaskPlan(labels=tuple(labels), declared=bool(labels)))
+
+    def plan_task(self, labels: Iterable[str], golds: Sequence[Gold]) -> None:
+        """Begin a task whose first batch will bring all of `golds` with it."""
+        self.begin_task(labels)
+        self.task.waiting = [gold.only(self.plan.labels) for gold in golds]
+
+    def end_task(self) -> None:
+        """Later data is not taken as annotated for this task's labels unless someone says so."""
+        self.task = self.task_class()
+
+    def suspend_task(self) -> None:
+        """Keep only the plan. The next batch sets the task up again, from the model as it is."""
+        self.task = self.task_class(self.plan)
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Load the encoder and begin a task. What was learned is kept.
+
+        get_examples: Returns the training data, or a sample of it.
+        nlp: Unused; spaCy passes it.
+        labels: If given, begin a task with these labels, and leave the examples unread.
+        """
+        validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
+        self.load_encoder()
+        labels, golds = read_examples(get_examples()) if labels is None else (labels, [])
+        if labels:
+            self.plan_task([*self._waiting_labels(), *labels], golds)
 
     def update(
         self,
@@ -96,7 +132,7 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
         sgd: Optimizer | None = None,
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
-        """Accumulate the gradients of a batch.
+        """Learn from a batch.
 
         examples: The batch.
         drop: Unused; dropout is a setting of the model.
@@ -106,8 +142,7 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
         """
         examples = list(examples)
         validate_examples(examples, f"{type(self).__name__}.update")
-        losses = {} if losses is None else losses
-        losses[self.name] = losses.get(self.name, 0.0) + self._backprop(map(read_gold, examples))
+        losses = self._record_loss(map(read_gold, examples), losses)
         refresh_meta(self.nlp)
         if sgd:
             self.finish_update(sgd)
@@ -116,26 +151,45 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
     def rehearse(
         self, examples: Iterable[Example], *, losses: dict[str, float] | None = None, **ignored: Any
     ) -> dict[str, float]:
-        """Accumulate gradients, for the next step, that hold the old labels in place.
+        """Let unannotated text hold the old labels in place, as part of the next update.
 
         examples: A batch, of which only the text is read.
         losses: The record to which the loss is added, under the component's name.
         RETURNS: That record.
         """
-        losses = {} if losses is None else losses
-        golds = [Gold.raw(example.predicted) for example in examples]
-        losses[self.name] = losses.get(self.name, 0.0) + self._backprop(golds)
-        return losses
+        return self._record_loss((Gold.raw(example.predicted) for example in examples), losses)
 
-    def finish_update(self, sgd: Optimizer) -> None:
-        """Apply and clear the accumulated gradients.
+    def fit(
+        self,
+        golds: Sequence[Gold],
+        run: Run,
+        *,
+        labels: Sequence[str],
+        raw: Sequence[Gold] = (),
+        negatives: Sequence[Gold] = (),
+        parent: str | None = None,
+    ) -> int:
+        """Run a whole task, from its beginning to its end.
 
-        sgd: The optimizer.
+        golds: The training texts.
+        run: Its settings, seed, checkpoints and progress.
+        labels: The labels that the texts are annotated for.
+        raw: Unannotated texts, which hold the old labels in place.
+        negatives: Unannotated texts that hold few mentions. They count as ordinary text does.
+        parent: The label whose entities the new labels are kinds of, if any.
+        RETURNS: The number of steps.
         """
-        self.model.step(sgd, encoder_rate=self.settings.encoder_rate)
+        with torch.random.fork_rng():
+            torch.manual_seed(run.seed)
+            self.begin_task(labels)
+            self._update_plan(parent=parent)
+            self.task.negatives = negatives
+            steps = self._run_task(golds, raw, run)
+        self.end_task()
+        return steps
 
     def score(self, examples: Iterable[Example], **ignored: Any) -> dict[str, Any]:
-        """Score the labels that the examples have, and agreement with the teacher on the others.
+        """Score the labels that the examples have, and how well the task has kept the others.
 
         examples: Predictions beside their gold annotation.
         RETURNS: The scores by name.
@@ -145,19 +199,32 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
         gold_labels = found or set(self.plan.labels)
         old_labels: set[str] = set()
         old_entities = []
-        if (teacher := self.task.teacher) is not None:
+        if (before := self.task.before) is not None:
             shown = self.table.shown
-            old_labels = set(filter(None, (shown[slot] for slot in self.plan.old_slots or ())))
+            old_labels = set(filter(None, (shown[index] for index in self.plan.old_indices or ())))
             old_labels -= gold_labels
             docs = [example.predicted for example in examples]
-            before = find_entities(self.model.encoder, teacher.upper, teacher.head, docs)
             old_entities = [
                 [Entity(span.start_char, span.end_char, span.label_) for span, _ in spans]
-                for spans in map(self.shown_spans, docs, before)
+                for spans in map(self.shown_spans, docs, before(docs))
             ]
         return score_examples(
             examples, gold_labels=gold_labels, old_labels=old_labels, old_entities=old_entities
         )
+
+    def undo_point(self) -> Callable[[], None]:
+        """A function that takes back, once, whatever is learned or added from now on."""
+        table, shape = deepcopy((self.table, self.head.describe()))
+        task, saved = self.task_class(self.plan, self.task.waiting), self.model.copy_state()
+
+        def undo() -> None:
+            self.model.clear_gradients()
+            self.head.cpu().rebuild(shape)
+            self.head.to(self.model.encoder.device).eval()
+            self.model.restore_state(saved)
+            self.table, self.task = table, task
+
+        return undo
 
     @contextmanager
     def caching(self, golds: Sequence[Gold], on_progress: Progress) -> Iterator[None]:
@@ -166,11 +233,10 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
         golds: The training texts.
         on_progress: Called with the words encoded, and their number.
         """
-        encoder = self.model.encoder
-        texts = sorted((gold.words for gold in golds), key=len) if self._repeats_texts else []
+        encoder, texts = self.model.encoder, sorted((gold.words for gold in golds), key=len)
         done, total = 0, sum(map(len, texts))
         try:
-            for chunk in minibatch(texts, _ENCODED_AT_ONCE):
+            for chunk in minibatch(texts, TEXTS_AT_ONCE):
                 on_progress(done, total)
                 if not encoder.cache.is_full:
                     encoder.forward_frozen(chunk, use_cache=True)
@@ -181,122 +247,98 @@ class Learner(IncrementalRecognizer[HeadT, SettingsT]):
         finally:
             encoder.cache.clear()
 
-    def _loss(self, golds: Sequence[Gold]) -> Tensor:
+    def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
+        """Prepare for a task, whose first annotated texts are `golds`."""
         raise NotImplementedError
 
-    def _calibrate(self, sittings: Sittings, golds: Sequence[Gold]) -> None:
-        """Fit the linear scores to a task that gradient steps have learned."""
-        sittings.calibrate(golds, self.plan.labels)
+    def _learn_batch(self, batch: Sequence[Gold]) -> float:
+        """Learn from one batch, and return its loss."""
+        raise NotImplementedError
 
-    @property
-    def _repeats_texts(self) -> bool:
-        """Whether every epoch encodes the same words, so that a cache pays."""
+    def _run_task(self, golds: Sequence[Gold], raw: Sequence[Gold], run: Run) -> int:
+        """Learn from all of a task's texts, and return the number of steps."""
+        raise NotImplementedError
+
+    def _record_loss(
+        self, golds: Iterable[Gold], losses: dict[str, float] | None
+    ) -> dict[str, float]:
+        losses = {} if losses is None else losses
+        loss = self._learn_batch(batch) if (batch := in_parts(golds)) else 0.0
+        losses[self.name] = losses.get(self.name, 0.0) + loss
+        return losses
+
+    def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
+        """Bring the task up to date with some texts, and return those that it had not seen."""
+        self.load_encoder()
+        if not all(gold.is_raw for gold in golds):
+            golds, self.task.waiting = [*self.task.waiting, *golds], ()
+        found = as_labels(label for gold in golds for label in gold.labels)
+        self._add_labels(found)
+        annotated = [gold for gold in golds if not gold.is_raw]
+        if annotated and self.plan.labels and not self.task.is_running:
+            self._start_task(annotated)
+        if not self.task.is_running:
+            return []
+        self.head.taught[self.table.own_indices(found)] = True
+        # A removed label would fight a new label of that name for the same words.
+        retired = [index for index in self.table.removed if self.table.names[index] in found]
+        self.head.taught[retired] = False
+
+        distinct = {hash(gold.description): gold for gold in golds}
+        unseen = [gold for key, gold in distinct.items() if key not in self.task.seen]
+        self.task.seen.update(distinct)
+        counted, plan = [gold for gold in unseen if not gold.is_raw], self.plan
+        self._update_plan(
+            text_count=plan.text_count + len(counted),
+            word_count=plan.word_count + count_words(counted),
+            mention_count=plan.mention_count + sum(len(gold.entities) for gold in counted),
+        )
+        return unseen
+
+    def _start_task(self, golds: Sequence[Gold]) -> None:
+        resumed = self.plan.started
+        if not resumed:
+            self._update_plan(old_indices=self._taught_indices())
+        if self.plan.old_indices:
+            self.task.before = self.decoder.snapshot()
+        self._set_up(golds, resumed=resumed)
+        self.task.is_running = True
+
+    def _add_labels(self, labels: Sequence[str]) -> None:
+        """Let the labels that occur in a batch join the task, or begin a new one."""
+        shown = self.table.shown
+        known = {*self.plan.labels, *(shown[index] for index in self._taught_indices())}
+        known.update(self.table.inherited_labels, self.table.child_labels)
+        new = [label for label in labels if label not in known]
+        for label in new:
+            self._add_index(label)
+        # Data that brings a label unannounced may be annotated for that label alone.
+        if (new and self.plan.started) or (labels and not self.plan.labels):
+            self.begin_task([])
+        joining = new if self.plan.declared else labels
+        self._update_plan(labels=tuple(as_labels([*self.plan.labels, *joining])))
+
+    def _update_plan(self, **changes: Any) -> None:
+        self.task.plan = replace(self.plan, **changes)
+
+    def _waiting_labels(self) -> tuple[str, ...]:
+        """The labels that were named for a task that has not started."""
+        return self.plan.labels if self.plan.declared and not self.plan.started else ()
+
+    def _taught_indices(self) -> tuple[int, ...]:
+        return tuple(self.head.taught.nonzero().flatten().tolist())
+
+    def _add_index(self, label: str) -> bool:
+        check_name(label)
+        if label in self.labels:
+            return False
+        self.table.names.append(label)
+        self.vocab.strings.add(label, allow_transient=False)
+        if self.model.is_initialized:
+            self.head.grow(len(self.table.names))
         return True
 
-    def _recipe(self) -> tuple[object, ...]:
-        """All of the component's settings that training reads."""
-        is_listed = self.name in self.nlp.component_names
-        block = self.nlp.get_pipe_config(self.name) if is_listed else {}
-        return self.settings, self.head.settings, {**block, "model": None}
 
-    def _descend(
-        self,
-        golds: Sequence[Gold],
-        raw: Sequence[Gold],
-        planner: Planner,
-        generator: random.Random,
-        seed: int,
-        checkpoints: Path | None,
-        on_progress: Progress,
-    ) -> int:
-        """Take the task's gradient steps, and return their number."""
-        texts = (gold.description for gold in (*golds, *raw))
-        trained, held_out = planner.hold_out(golds, generator)
-        schedule = planner.schedule(self.plan, trained)
-        optimizer = Adam(schedule.learn_rate, use_averages=False)
-        run = (self.plan, schedule, planner.patience, seed, self._recipe())
-        checkpoint = Checkpoint(checkpoints, self.model, optimizer, run, texts)
-        replays = raw and self.task.teacher is not None
-        batches = map(
-            add,
-            schedule.batches(trained, generator),
-            schedule.batches(raw, generator) if replays else repeat([]),
-        )
-        on_progress(0, schedule.steps)
-        step, stopping = checkpoint.restore(), None
-        if held_out and (patience := planner.patience):
-            stopping = EarlyStopping(self.model, self.table, held_out, self.plan.labels, patience)
-            if step:
-                stopping.end_epoch()
-        for batch in islice(batches, step, schedule.steps):
-            optimizer.learn_rate = schedule.rate_at(step)
-            self._backprop(batch)
-            self.finish_update(optimizer)
-            step += 1
-            ends_epoch = step % schedule.epoch_steps == 0 or step == schedule.steps
-            # Only a best epoch is saved, so that a resumed run has no other weights to remember.
-            if stopping is None or (ends_epoch and stopping.end_epoch()):
-                checkpoint.save_if_due(step)
-            on_progress(step, schedule.steps)
-            if stopping is not None and stopping.is_due:
-                break
-        if stopping is not None:
-            stopping.restore_best()
-        return step
-
-    def _solve(
-        self, golds: Sequence[Gold], on_progress: Progress = lambda done, total: None
-    ) -> int:
-        """Fit the linear scores to what is new in `golds`, and to any planned data."""
-        task = self.task
-        if task.sittings is None:
-            return 0
-        texts, task.data = [*task.data, *golds], ()
-        if task.plan.by_gradient:
-            return task.sittings.absorb(texts, task.plan.labels, with_own=False)
-        self._take(texts)
-        return task.sittings.absorb(texts, task.plan.labels, with_own=True, on_progress=on_progress)
-
-    def _backprop(self, golds: Iterable[Gold]) -> float:
-        """Learn from a batch: solve what is solved, and return the loss of what is trained."""
-        batch = [gold for gold in golds if gold.words]
-        if annotated := [gold for gold in batch if not gold.is_raw]:
-            self._check_plan(annotated)
-            self._take_sample()
-        self._take(batch)
-        self._solve(batch)
-        if self.task.teacher is None:
-            batch = annotated
-        if not (batch and self.task.is_running and self.plan.by_gradient):
-            return 0.0
-        with self.model.training_mode():
-            loss = self._loss(self._own_part(batch))
-        if not loss.isfinite():
-            self.model.clear_gradients()
-            self.drop_teacher()
-            raise CrupError(non_finite("loss"))
-        if loss.requires_grad:
-            loss.backward()
-        return loss.item()
-
-    def _allowed(self, golds: Sequence[Gold], annotated: Sequence[str]) -> Tensor:
-        taught = self.head.taught_tags
-        return allowed_tags(golds, self.table, annotated).to(taught.device) & taught
-
-    def _word_weights(self, allowed: Tensor) -> Tensor:
-        """What each word counts for in the loss: (words,)."""
-        in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
-        return torch.where(in_new_mention, self.plan.mention_weight, 1.0)
-
-    def _margins(self, allowed: Tensor) -> Tensor | float:
-        """What training adds to the scores of the task's new tags: (words, tags)."""
-        if not self.plan.caution:
-            return 0.0
-        new, outside = self._new_tags(outside=False), self.settings.outside_margin
-        return self.plan.caution * logit_margins(allowed, new, outside=outside)
-
-    def _new_tags(self, *, outside: bool) -> Tensor:
-        """Which tags had not been taught when the task started: (tags,)."""
-        is_new = torch.ones_like(self.head.taught)
-        is_new[list(self.plan.old_slots or ())] = False
-        return per_tag(is_new, outside=outside)
+def learners(nlp: Language) -> list[Learner]:
+    """Our components in the pipeline, disabled ones included."""
+    return [component for _, component in nlp.components if isinstance(component, Learner)]

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from spacy.language import Language
-from spacy.util import get_minor_version_range, split_requirement
+from spacy.util import is_compatible_version, split_requirement
 
 from spacy_crup.encoding.int8.runtime import REQUIREMENT as RUNTIME_REQUIREMENT
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.stock import LabelMap
 
 _PACKAGE = "spacy-crup"
-_OWN_REQUIREMENT = _PACKAGE + get_minor_version_range(version(_PACKAGE))
+# It has no upper bound, since every later release opens what this one saves.
+_OWN_REQUIREMENT = f"{_PACKAGE}>={version(_PACKAGE)}"
 # How the descriptions of spaCy's own pipelines end.
 _COMPONENT_LIST = re.compile(r"(?<=Components: ).*(?=\.$)")
 
@@ -36,6 +37,7 @@ def declare_requirements(nlp: Language) -> None:
     needed = {_name_of(requirement): requirement for requirement in _requirements(nlp)}
     unneeded = {_PACKAGE, _name_of(RUNTIME_REQUIREMENT)} - needed.keys()
     listed = [one for one in nlp.meta.get("requirements", []) if _name_of(one) not in unneeded]
+    listed = [one for one in listed if not _excludes_this_release(one)]
     names = set(map(_name_of, listed))
     nlp.meta["requirements"] = listed + [needed[name] for name in needed if name not in names]
 
@@ -47,6 +49,11 @@ def _requirements(nlp: Language) -> Iterator[str]:
             yield _OWN_REQUIREMENT
         if isinstance(model, TaggerModel) and model.encoder_model.attrs["int8"]:
             yield RUNTIME_REQUIREMENT
+
+
+def _excludes_this_release(requirement: str) -> bool:
+    versions = split_requirement(requirement)[1] if _name_of(requirement) == _PACKAGE else ""
+    return bool(versions) and is_compatible_version(version(_PACKAGE), versions) is False
 
 
 def _name_of(requirement: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NoReturn, cast
 from weakref import WeakKeyDictionary
 
@@ -13,19 +12,18 @@ from spacy.tokens import Doc
 from spacy_transformers.architectures import create_TransformerModel_v3
 from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 from spacy_transformers.span_getters import get_doc_spans
-from thinc.api import Model, Optimizer, PyTorchWrapper_v3, get_torch_default_device
-from thinc.util import torch2xp, xp2torch
+from thinc.api import Model, PyTorchWrapper_v3, get_torch_default_device
 from transformers import AutoModel
 
 from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.int8.encoder import Int8Encoder, Int8Model
 from spacy_crup.encoding.pretrained import Complete, fetching, require_vocabulary
-from spacy_crup.encoding.settings import EncoderSettings
+from spacy_crup.encoding.settings import EncoderSettings, default_encoder
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
-from spacy_crup.nn.head import Head
-from spacy_crup.pipeline.decoding import Found, find_entities
-from spacy_crup.pipeline.storage import upgrade_head
+from spacy_crup.pipeline.decoding import Decoder, Found
+from spacy_crup.pipeline.head import Head
+from spacy_crup.pipeline.label_table import LabelTable
 
 # Each model's `Encoder`, and the weights that it was made for, which loading replaces. Kept here,
 # its caches, which have seen the training text, stay out of copies and pickles.
@@ -36,9 +34,14 @@ class EncoderModel(Model):
     """Loads and saves what our own `Encoder` runs: a `TransformerModel`, or else an int8 graph."""
 
     def __init__(self, settings: EncoderSettings) -> None:
-        layers = [_empty_transformer(settings.name)]
+        layers = [_empty_transformer(settings.name or "")]
         super().__init__("crup_encoder", _not_callable, layers=layers, attrs={"int8": None})
         self.settings = settings
+
+    @property
+    def source(self) -> str:
+        """The hub name or folder that the weights came from."""
+        return self.layers[0].attrs["name"]
 
     @property
     def encoder(self) -> Encoder:
@@ -61,12 +64,12 @@ class EncoderModel(Model):
     def use_int8(self, int8: Int8Model) -> None:
         """Run and save `int8` from now on, and let go of the float weights."""
         self.attrs["int8"] = int8
-        self.layers[0] = _empty_transformer(self.layers[0].attrs["name"])
+        self.layers[0] = _empty_transformer(self.source)
         _ENCODERS.pop(self, None)
 
-    def download(self) -> None:
-        owner = self.layers[0]
-        name = owner.attrs["name"]
+    def download(self, lang: str | None) -> None:
+        """Fetch the weights that the settings name, or else the default for the language."""
+        owner, name = self.layers[0], self.settings.name or default_encoder(lang)
         # An unused pooler that the checkpoint lacks comes out the same every time.
         with fetching(name), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
@@ -74,22 +77,23 @@ class EncoderModel(Model):
                 name, {}, {"dtype": "float32"}, model_cls=Complete(AutoModel)
             )
         require_vocabulary(name, loaded.tokenizer)
+        owner.attrs["name"] = name
         owner.attrs["set_transformer"](owner, loaded)
 
 
 class TaggerModel(Model):
-    """`predict` maps docs to their entities. Training goes through the component's torch loss."""
+    """`predict` maps docs to their entities. Only the component can train it."""
 
     def __init__(self, encoder: Model, head: Head) -> None:
         if not isinstance(encoder, EncoderModel):
             raise CrupError(
-                f"The model's encoder is a '{encoder.name}', but must be a spacy_crup.Encoder.v1. "
+                f"The model's encoder is a '{encoder.name}', but must be a spacy_crup.Encoder.v2. "
                 f"The component runs its encoder itself, so it cannot share or listen to another."
             )
         wrapper = PyTorchWrapper_v3(
             head.eval(), serialize_model=_head_to_bytes, deserialize_model=_head_from_bytes
         )
-        super().__init__("crup_tagger", _forward, init=_initialize, layers=[encoder, wrapper])
+        super().__init__("crup_tagger", _forward, layers=[encoder, wrapper])
         self.encoder_model = encoder
         self.head = head
 
@@ -100,43 +104,29 @@ class TaggerModel(Model):
     @property
     def encoder(self) -> Encoder:
         if not self.is_initialized:
-            raise CrupError("The component has no encoder yet. Call nlp.initialize() first.")
+            raise CrupError("The component has no encoder until it learns its first label.")
         return self.encoder_model.encoder
 
-    @contextmanager
-    def training_mode(self) -> Iterator[None]:
-        """Dropout is on within the block, and off everywhere else."""
-        modules = [module for module in (self.head, self.encoder.upper) if module is not None]
-        try:
-            for module in modules:
-                module.train()
-            yield
-        finally:
-            for module in modules:
-                module.eval()
+    def build(self) -> None:
+        """Make the head, once the encoder has its weights."""
+        self.head.build(self.encoder_model.encoder.width)
+        self.head.to(get_torch_default_device()).eval()
 
-    def step(self, optimizer: Optimizer, *, encoder_rate: float) -> None:
-        """Apply and clear the gradients. Thinc's own step has one rate, and only zeroes them."""
-        weights = [entry for entry in self._weights(encoder_rate) if entry[1].grad is not None]
-        gradients = [weight.grad for _, weight, _ in weights if weight.grad is not None]
-        if not torch.nn.utils.get_total_norm(gradients).isfinite():
-            self.clear_gradients()
-            raise CrupError(non_finite("gradient"))
-        for (name, weight, rate), gradient in zip(weights, gradients, strict=True):
-            arrays = cast(Any, (torch2xp(weight.data), torch2xp(gradient.contiguous())))
-            updated, _ = optimizer((self.id, name), *arrays, lr_scale=rate)
-            weight.data.copy_(xp2torch(updated, device=weight.device))
-            weight.grad = None
+    def parameters(self) -> Iterator[tuple[str, torch.nn.Parameter]]:
+        """Those of the head, whose names start with "head.", and of any trained layers."""
+        yield from self.head.named_parameters("head")
+        if (upper := self.encoder.upper) is not None:
+            yield from upper.named_parameters()
 
     def clear_gradients(self) -> None:
-        for _, weight, _ in self._weights(1.0):
+        for _, weight in self.parameters():
             weight.grad = None
 
     def trained_state(self) -> dict[str, torch.Tensor]:
         """Every tensor that training can change, itself and not a copy."""
         state = self.head.state_dict(prefix="head.")
-        weights = self._weights(1.0)
-        return state | {name: weight.data for name, weight, _ in weights if weight.requires_grad}
+        weights = self.parameters()
+        return state | {name: weight.data for name, weight in weights if weight.requires_grad}
 
     def copy_state(self) -> dict[str, torch.Tensor]:
         return {name: tensor.clone() for name, tensor in self.trained_state().items()}
@@ -146,38 +136,23 @@ class TaggerModel(Model):
         for name, tensor in self.trained_state().items():
             tensor.copy_(state[name])
 
-    def _weights(self, encoder_rate: float) -> Iterator[tuple[str, torch.nn.Parameter, float]]:
-        yield from ((name, weight, 1.0) for name, weight in self.head.named_parameters("head"))
-        if (upper := self.encoder.upper) is not None:
-            yield from ((name, weight, encoder_rate) for name, weight in upper.named_parameters())
-
-
-def non_finite(what: str) -> str:
-    return (
-        f"Training stopped because the {what} is not finite. The weights are as they were before "
-        f"this step. Lower the learning rate or encoder_rate."
-    )
-
 
 def _empty_transformer(name: str) -> Model:
     return create_TransformerModel_v3(name, get_doc_spans, {}, {"dtype": "float32"})
 
 
-def _initialize(model: TaggerModel, X: Any = None, Y: Any = None) -> None:
-    if not model.is_initialized:
-        model.encoder_model.download()
-        model.head.build(model.encoder_model.encoder.width)
-        model.head.to(get_torch_default_device()).eval()
-
-
 def _forward(
     model: TaggerModel, docs: Sequence[Doc], is_train: bool
 ) -> tuple[list[list[Found]], Callable[..., NoReturn]]:
-    return find_entities(model.encoder, model.encoder.upper, model.head, docs), _not_callable
+    if not model.is_initialized:
+        return [[] for _ in docs], _not_callable
+    return Decoder(model.encoder, model.encoder.upper, model.head, LabelTable())(
+        docs
+    ), _not_callable
 
 
 def _not_callable(*arguments: Any, **options: Any) -> NoReturn:
-    raise CrupError("This model is run and trained only by crup_ner or fscil_crf_ner.")
+    raise CrupError("This model is run and trained only by its own component.")
 
 
 def _head_to_bytes(head: Head) -> bytes:
@@ -189,6 +164,5 @@ def _head_to_bytes(head: Head) -> bytes:
 
 def _head_from_bytes(head: Head, data: bytes, device: torch.device) -> Head:
     saved = cast(dict[str, Any], srsly.msgpack_loads(data))
-    head.cpu().rebuild(upgrade_head(json.loads(saved["shape"])))
-    head.load_state_dict(safetensors.torch.load(saved["weights"]))
+    head.cpu().restore(json.loads(saved["shape"]), safetensors.torch.load(saved["weights"]))
     return head.to(device).eval()

@@ -1,10 +1,11 @@
-"""What both components are to a pipeline that only predicts: labels, entities, saved state."""
+"""What a component is to a pipeline that only predicts: labels, entities and saved state."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict
 from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
-from typing import ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import srsly
 from spacy.language import Language
@@ -13,45 +14,34 @@ from spacy.tokens import Doc, Span
 from thinc.api import Model
 
 from spacy_crup.errors import CrupError
-from spacy_crup.nn.head import Head
 from spacy_crup.pipeline import storage
-from spacy_crup.pipeline.decoding import Found, find_entities
-from spacy_crup.pipeline.entities import (
-    Ruled,
-    add_entities,
-    revise_entities,
-    ruled_spans,
-    visible_extent,
-)
-from spacy_crup.pipeline.labels import LabelTable
+from spacy_crup.pipeline.decoding import Decoder, Found
+from spacy_crup.pipeline.entities import Ruled, add_entities, may_replace, ruled_spans
+from spacy_crup.pipeline.head import Head
+from spacy_crup.pipeline.label_table import LabelTable, as_labels
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.settings import ComponentSettings
-from spacy_crup.pipeline.stock import shown_as
+from spacy_crup.pipeline.stock import shown_as, stock_recognizers
 from spacy_crup.pipeline.task import Task, TaskPlan
 
-HeadT = TypeVar("HeadT", bound=Head)
-SettingsT = TypeVar("SettingsT", bound=ComponentSettings)
 
-
-class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
+class Recognizer(TrainablePipe):
+    #: The registered name of the model that it takes.
+    architecture: ClassVar[str]
     head_class: ClassVar[type[Head]]
+    task_class: ClassVar[type[Task]] = Task
+    decoder_class: ClassVar[type[Decoder]] = Decoder
     model: TaggerModel
 
-    def __init__(self, nlp: Language, name: str, model: Model, settings: SettingsT) -> None:
+    def __init__(self, nlp: Language, name: str, model: Model, settings: ComponentSettings) -> None:
         if not (isinstance(model, TaggerModel) and isinstance(model.head, self.head_class)):
             raise CrupError(
-                f"The model of '{name}' has the wrong architecture: crup_ner takes "
-                f"spacy_crup.PrototypeTagger.v1, and fscil_crf_ner takes spacy_crup.CrfTagger.v1."
+                f"The model of '{name}' has the wrong architecture. It takes {self.architecture}."
             )
         super().__init__(nlp.vocab, model, name)
-        self.nlp = nlp
-        self.settings = settings
+        self.nlp, self.head, self.settings = nlp, model.head, settings
         self.table = LabelTable(thresholds=dict(settings.thresholds))
-        self.task = Task(TaskPlan())
-
-    @property
-    def head(self) -> HeadT:
-        return cast(HeadT, self.model.head)
+        self.task = self.task_class()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -71,36 +61,56 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
     def plan(self) -> TaskPlan:
         return self.task.plan
 
-    def predict(self, docs: Iterable[Doc]) -> list[list[Found]]:
+    @property
+    def decoder(self) -> Decoder:
         encoder = self.model.encoder
-        return find_entities(encoder, encoder.upper, self.head, list(docs), self.table)
+        return self.decoder_class(encoder, encoder.upper, self.head, self.table)
+
+    def earlier_labels(self) -> list[str]:
+        """The labels of the statistical recognizers before this one, as they are shown."""
+        stock = stock_recognizers(self.nlp)
+        labels: list[str] = []
+        for name, pipe in takewhile(lambda entry: entry[1] is not self, self.nlp.components):
+            if name in stock:
+                labels += filter(None, shown_as(self.nlp, cast(Any, pipe).labels).values())
+            elif isinstance(pipe, Recognizer):
+                labels += pipe.labels
+        return as_labels(labels)
+
+    def overwritable_labels(self) -> set[str]:
+        """The labels of `overwrite_labels`, by the names that edits have given them since."""
+        if (listed := self.settings.overwrite_labels) is None:
+            return set(self.earlier_labels())
+        return set(filter(None, shown_as(self.nlp, listed).values()))
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Found]]:
+        """Each doc's entities. There are none until a label has been learned."""
+        return self.decoder(list(docs)) if self.model.is_initialized else [[] for _ in docs]
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Sequence[Found]]) -> None:
-        """Correct the stock entities, add our own, and then hand parents' on to their children."""
-        table, overwritable = self.table, self._overwritable()
-        least = self.settings.overwrite_threshold
+        """Add what `predict` found to the docs' entities."""
+        overwritable = self.overwritable_labels()
         for doc, found in zip(docs, scores, strict=True):
-            ruled = cache(partial(ruled_spans, self.nlp, doc))
-            may_replace = partial(_may_replace, ruled=ruled, labels=overwritable)
-            if table.inherited_labels:
-                spans = self.shown_spans(doc, [f for f in found if f.slot in table.inherited])
-                revise_entities(doc, spans, table.inherited_labels, may_replace=may_replace)
-            own = [f for f in found if f.slot not in (*table.inherited, *table.parents)]
-            spans = self.shown_spans(doc, own)
-            add_entities(doc, spans, may_replace=partial(may_replace, least=least))
-            if children := [f for f in found if f.slot in table.parents]:
-                present = set(map(visible_extent, doc.ents))
-                kept = [f for f in children if (f.start, f.end, table.parents[f.slot]) in present]
-                may_replace = partial(may_replace, labels=table.parents.values())
-                add_entities(doc, self.shown_spans(doc, kept), may_replace=may_replace)
+            self._annotate(doc, found, overwritable, cache(partial(ruled_spans, self.nlp, doc)))
+
+    def _annotate(
+        self,
+        doc: Doc,
+        found: Sequence[Found],
+        overwritable: Collection[str],
+        ruled: Callable[[], Collection[Ruled]],
+    ) -> None:
+        least = self.settings.overwrite_threshold
+        rule = partial(may_replace, ruled=ruled, labels=overwritable, least=least)
+        add_entities(doc, self.shown_spans(doc, found), may_replace=rule)
 
     def shown_spans(self, doc: Doc, found: Sequence[Found]) -> list[tuple[Span, float]]:
         """The entities whose label is not removed and whose confidence reaches its threshold."""
         shown = self.table.shown if found else []
         return [
             (Span(doc, start, end, label), score)
-            for start, end, slot, score in found
-            if (label := shown[slot]) and score >= self.thresholds.get(label, 0.0)
+            for start, end, index, score in found
+            if (label := shown[index]) and score >= self.thresholds.get(label, 0.0)
         ]
 
     def require_finite(self) -> None:
@@ -111,10 +121,6 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
                 f"Training has left '{self.name}' with weights that are not finite. Start again "
                 f"from the last saved pipeline, with a lower learning rate or encoder_rate."
             )
-
-    def _overwritable(self) -> set[str]:
-        """The labels of `overwrite_labels`, by the names that edits have given them since."""
-        return set(filter(None, shown_as(self.nlp, self.settings.overwrite_labels).values()))
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         """Serialize the component.
@@ -170,12 +176,15 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
         parts = storage.write_parts(state, self.model)
         return {name: data for name, data in parts.items() if name not in exclude}
 
+    def _read_plan(self, saved: dict[str, Any]) -> TaskPlan:
+        return TaskPlan(**saved)
+
     def _from_parts(self, parts: dict[str, bytes], source: str, exclude: Collection[str]) -> Self:
         table, plan, with_model = self.table, self.plan, "model" not in exclude
         if "cfg" not in exclude:
             state = storage.read_state(parts, source, with_model=with_model)
             try:
-                table, plan = LabelTable(**state["labels"]), TaskPlan(**state["task"])
+                table, plan = LabelTable(**state["labels"]), self._read_plan(state["task"])
             except (KeyError, TypeError, ValueError):
                 raise storage.damaged(source, "its cfg lacks the labels or the task") from None
             # Thresholds given to `spacy.load` as an override beat the saved ones.
@@ -188,22 +197,7 @@ class Recognizer(TrainablePipe, Generic[HeadT, SettingsT]):
                 raise storage.mismatched(source)
             if len(table.names) != self.head.label_count:
                 raise storage.damaged(source, "its cfg and its model have different labels")
-        self.table, self.task = table, Task(plan)
+        self.table, self.task = table, self.task_class(plan)
         for label in self.labels:
             self.vocab.strings.add(label, allow_transient=False)
         return self
-
-
-def _may_replace(
-    entity: Span,
-    score: float,
-    *,
-    ruled: Callable[[], Collection[Ruled]],
-    labels: Collection[str],
-    least: float = 0.0,
-) -> bool:
-    return (
-        entity.label_ in labels
-        and score >= least
-        and (entity.start, entity.end, entity.label_) not in ruled()
-    )

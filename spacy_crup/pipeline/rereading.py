@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 
-from spacy_crup.pipeline.revision import Mention
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.decoding import Mention
+from spacy_crup.pipeline.gold import Gold
 
 
 def recognize(
@@ -26,7 +26,9 @@ def recognize(
 
 def run_earlier(nlp: Language, component: Pipe, docs: Iterable[Doc]) -> Iterable[Doc]:
     """Annotate `docs` in place by the components before `component`."""
-    pipes: list[Any] = [pipe for _, pipe in nlp.pipeline]
+    # Within `select_pipes`, the recognizers whose labels are being corrected are disabled.
+    is_hidden = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.disabled)
+    pipes: list[Any] = [pipe for _, pipe in (nlp.components if is_hidden else nlp.pipeline)]
     for pipe in takewhile(lambda pipe: pipe is not component, pipes):
         docs = pipe.pipe(docs) if hasattr(pipe, "pipe") else map(pipe, docs)
     return docs

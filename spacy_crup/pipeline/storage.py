@@ -1,8 +1,7 @@
 """The saved format of a component: a JSON `cfg`, and a `model` that the `cfg` vouches for.
 
 `model` is Thinc's msgpack around safetensors weights. A change to either needs a new
-`FORMAT_VERSION`, and a way to read the ones before it. Format 1 lacks `TaskPlan.words` and
-`TaskPlan.caution`, which get their defaults. From format 3 on, a head's description holds the
+`FORMAT_VERSION`, and code in `saved` that reads the ones before it. A head's description holds the
 numbers that its predictions depend on.
 """
 
@@ -16,26 +15,10 @@ from thinc.api import Model
 
 from spacy_crup.errors import CrupError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 PARTS = ("cfg", "model")
 
 _ZIP_SIGNATURE = b"PK"
-
-# What formats 1 and 2 predicted by without saving it. These must never change.
-_LEGACY_HEAD = {
-    "variance_floor": 0.05,
-    "posterior": None,
-    "corrected": False,
-    "scoring": {
-        "radius": 1.0,
-        "uncorrected_radius": 3.0,
-        "touch_score": -2.0,
-        "new_tag_score": -4.0,
-        "gain": 3.0,
-        "tie_break": 1e-3,
-    },
-}
-_LEGACY_IMPORTED = {"missing_class_gap": 3.0, "tie_break": 1e-3}
 
 
 def write_parts(state: dict[str, Any], model: Model) -> dict[str, bytes]:
@@ -74,13 +57,6 @@ def read_weights(parts: dict[str, bytes], model: Model, source: str) -> None:
         model.from_bytes(parts["model"])
     except (KeyError, RuntimeError, ValueError) as error:
         raise mismatched(source) from error
-
-
-def upgrade_head(description: dict[str, Any]) -> dict[str, Any]:
-    """A head's description from any format, as the newest format has it."""
-    if imported := description.get("imported"):
-        description = description | {"imported": _LEGACY_IMPORTED | imported}
-    return _LEGACY_HEAD | description
 
 
 def damaged(source: str, cause: str) -> CrupError:

@@ -11,15 +11,15 @@ from torch.nn.functional import one_hot, pad
 from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.words import SHAPE_WIDTH, shapes_of
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.nn.layers import VARIANCE_FLOOR
-from spacy_crup.nn.prior import EntityPrior
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import transition_prior
-from spacy_crup.pipeline.priors import probe
+from spacy_crup.nn.standardizer import VARIANCE_FLOOR
+from spacy_crup.nn.tags import transition_matrix
 from spacy_crup.pretraining.episodes import Episode, Episodes
 from spacy_crup.pretraining.settings import PriorSettings
 from spacy_crup.pretraining.texts import Annotated, TypedText, sample_texts
 from spacy_crup.pretraining.wordnet import WordNet
+from spacy_crup.prior.files import probe
+from spacy_crup.prior.network import EntityPrior
 
 _ENCODED_AT_ONCE = 1024
 
@@ -94,7 +94,7 @@ def episode_loss(
     scores = torch.einsum("kte,twe->ktw", weights, padded) + biases[:, :, None]
     emissions = pad(scores[:, layout.texts, layout.positions, None] + boundaries, (1, 0))
 
-    transitions = transition_prior(1, touch=prior.arguments["touch_score"]).to(device)
+    transitions = transition_matrix(1, touch=prior.arguments["touch_score"]).to(device)
     repeated = RaggedLayout(layout.lengths * len(shares), device)
     chain = LinearChain(emissions.detach().flatten(0, 1), transitions, repeated)
     errors = chain.marginals - chain.given(episode.allowed.flatten(0, 1).to(device)).marginals

@@ -40,10 +40,10 @@ class _Step(NamedTuple):
 
 def decide(report: Measurements) -> Verdict:
     """The gravest finding decides."""
-    doubts = chain(_doubts_about_taught_labels(report), _doubts_about_old_labels(report))
+    uncertainties = chain(_doubts_about_taught_labels(report), _doubts_about_old_labels(report))
     findings: dict[Status, Iterator[tuple[str, _Step]]] = {
         "damaged": _damage(report),
-        "draft": chain(doubts, _gaps(report)),
+        "draft": chain(uncertainties, _gaps(report)),
         "safe": _success(report),
     }
     return next(

@@ -52,7 +52,7 @@ def import_classifier(
     tag_names: Names for its classes, in order, in place of its own.
     RETURNS: A pipeline with one `fscil_crf_ner`.
     """
-    from spacy_crup.pipeline.importing import add_classifier
+    from spacy_crup.papers.fscil.importing import add_classifier
 
     nlp = _load_pipeline(f"blank:{lang}")
     component = add_classifier(nlp, str(model), tag_names)

@@ -8,11 +8,10 @@ from spacy_crup.corpus import Problem, ReadOptions
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
-from spacy_crup.pipeline.callbacks import learners
-from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.learner import Learner, learners
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.compare import compare_snapshots
-from spacy_crup.workflow.compare.lesson import Lesson
+from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.history import record_step
@@ -50,19 +49,19 @@ def optimize(
         before = None if texts is None else take_snapshot(nlp, texts)
         for component, int8 in converted:
             component.model.encoder_model.use_int8(int8)
-            # A task that is under way has a teacher, which holds float layers.
-            component.drop_teacher()
+            # A task that is under way holds the float encoder.
+            component.suspend_task()
             record_step(nlp, "optimize", component.name)
         if texts is None or before is None:
             return None
-        return compare_snapshots(before, take_snapshot(nlp, texts), texts, Lesson())
+        return compare_snapshots(before, take_snapshot(nlp, texts), texts, IntendedChanges())
 
 
 def _float_encoders(nlp: Language) -> list[tuple[Learner, TransformerEncoder]]:
     trained = [component for component in learners(nlp) if component.is_trained]
     if not trained:
         raise CrupError(
-            "There is nothing to optimize: the pipeline has no trained crup_ner or fscil_crf_ner. "
+            "There is nothing to optimize: the pipeline has no trained component of ours. "
             "Teach it a label with `spacy-crup learn` first."
         )
     found = [

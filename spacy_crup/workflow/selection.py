@@ -1,9 +1,9 @@
-"""Which texts to ask about: those with the most doubt, about words that no other question had."""
+"""Which texts to ask about: the most uncertain, by words that no other question had."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 
-from spacy_crup.pipeline.guessing import Guess
+from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.workflow.passages import is_near_duplicate, wording
 
 # Reading a text costs an annotator its words, and this many more for getting started.
@@ -25,13 +25,17 @@ class Asked:
         self.settle(guess)
 
     def settle(self, guess: Guess) -> None:
-        """Until the model has learned the answer, its doubt about the same words is stale."""
-        self._words.update(guess.doubts)
+        """Until the model has learned the answer, its uncertainty about the same words is stale."""
+        self._words.update(guess.uncertainties)
 
     def worth(self, guess: Guess) -> float:
-        """The doubt that an answer would settle, for the cost of reading the text."""
-        doubt = sum(doubt for word, doubt in guess.doubts.items() if word not in self._words)
-        return doubt / (guess.length + _STARTING_COST)
+        """The uncertainty that an answer would settle, for the cost of reading the text."""
+        uncertainty = sum(
+            uncertainty
+            for word, uncertainty in guess.uncertainties.items()
+            if word not in self._words
+        )
+        return uncertainty / (guess.length + _STARTING_COST)
 
     def repeats(self, text: str) -> bool:
         own = wording(text)

@@ -9,9 +9,9 @@ from spacy.language import Language
 from spacy.util import minibatch
 
 from spacy_crup.errors import CrupError
-from spacy_crup.pipeline.callbacks import learners
-from spacy_crup.pipeline.guessing import Guess, Guesser
-from spacy_crup.pipeline.labels import as_labels
+from spacy_crup.pipeline.label_table import as_labels
+from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.predictor import Guess, Predictor
 from spacy_crup.workflow.selection import Asked, select
 
 # Texts are ranked on their own first, and this many for each one wanted go on to be compared.
@@ -27,9 +27,9 @@ def suggest(
     labels: Collection[str] | None = None,
     exclude: Iterable[str] = (),
 ) -> list[dict[str, Any]]:
-    """Pick the texts with the most doubt for their length, as `teach` does.
+    """Pick the texts with the most uncertainty for their length, as `teach` does.
 
-    Doubt about a word counts once, so the texts do not all ask about the same one.
+    Uncertainty about a word counts once, so the texts do not all ask about the same one.
 
     nlp: A pipeline that has learned the labels.
     texts: The raw texts, as a list or a stream.
@@ -45,14 +45,14 @@ def suggest(
     if not known or not set(labels) <= set(known):
         raise CrupError(
             f"Cannot suggest texts for {', '.join(labels or ['this pipeline'])}: only the labels "
-            f"of crup_ner and fscil_crf_ner have a confidence ({', '.join(known) or 'none here'})."
+            f"of our components have a confidence ({', '.join(known) or 'none here'})."
         )
     annotated = list(exclude)
-    asked, guesser = Asked(annotated), Guesser(learners(nlp), labels or known)
+    asked, predictor = Asked(annotated), Predictor(learners(nlp), labels or known)
     batches = minibatch(
         map(nlp.make_doc, _distinct(texts, annotated, nlp.max_length)), _BATCH_TEXTS
     )
-    guesses = chain.from_iterable(map(guesser, batches))
+    guesses = chain.from_iterable(map(predictor, batches))
     shortlist = heapq.nlargest(count * _SHORTLIST, guesses, key=asked.worth)
     return [_record(guess) for guess in islice(select(shortlist, asked), count)]
 

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from spacy.util import filter_spans
 
 from spacy_crup.corpus.terms import Term
-from spacy_crup.pipeline.guessing import Guess
+from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.report.terms import Find, TermFindings
 
 SAMPLE_WORDS = 20_000

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import spacy
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_crup.corpus import ReadOptions, scan_corpus
 from spacy_crup.corpus.tokenizing import BlankTokenizer
+from spacy_crup.encoding.settings import EncoderSettings
 from spacy_crup.output import require_new_output, staged
-from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.priors import write_prior
-from spacy_crup.pipeline.targets import read_gold
+from spacy_crup.pipeline.gold import read_gold
+from spacy_crup.pipeline.model import EncoderModel
 from spacy_crup.pretraining.settings import PriorSettings
 from spacy_crup.pretraining.texts import Annotated
 from spacy_crup.pretraining.training import pretrain
 from spacy_crup.pretraining.wordnet import WordNet
+from spacy_crup.prior.files import write_prior
 
 
 def train_prior(
@@ -32,15 +32,15 @@ def train_prior(
     options: ReadOptions | None = None,
     on_progress: Callable[[str, int, int], None] | None = None,
 ) -> None:
-    """Train a prior on entities, which both components take as their `prior` setting.
+    """Train a prior on entities, which all three components take as their `prior` setting.
 
     corpora: A file or folder for each corpus. Each is annotated for all of its own labels, and
         the more labels there are, the better.
     output: The safetensors file to create.
-    encoder: The Hugging Face encoder; by default, the components' own.
+    encoder: The Hugging Face encoder; by default, the one for `lang`.
     wordnet: The `dict` folder of WordNet 3, which labels English common nouns.
-    lang: Picks the tokenizer for formats that mark entities by character offsets.
-    settings: Changes to the recipe, by the names in docs/prior.md.
+    lang: Picks the default encoder, and the tokenizer for formats with character offsets.
+    settings: Changes to the recipe, by the names in pretraining/settings.py.
     seed: On one CPU and thread count, the same seed gives the same prior.
     options: How to read the files.
     on_progress: Called with a stage's name, how much of it is done, and its size.
@@ -48,12 +48,10 @@ def train_prior(
     require_new_output(output := Path(output))
     recipe = PriorSettings(**settings or {})
     lexicon = None if wordnet is None else WordNet(Path(wordnet))
-    config = {"model": {"encoder": {"name": encoder}}} if encoder else {}
-    component = cast(Learner, spacy.blank("xx").add_pipe("fscil_crf_ner", config=config))
-    component.load_encoder()
+    (owner := EncoderModel(EncoderSettings(name=encoder))).download(lang)
     paths = [corpora] if isinstance(corpora, str | Path) else corpora
     prior = pretrain(
-        component.model.encoder,
+        owner.encoder,
         [_read(path, lang, options) for path in paths],
         lexicon,
         recipe,

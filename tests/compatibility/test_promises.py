@@ -5,9 +5,9 @@ import spacy
 
 import spacy_crup
 from spacy_crup.nn import head
-from spacy_crup.nn.emissions import ImportedBlock
-from spacy_crup.nn.prototype_head import Scoring
-from spacy_crup.pipeline.callbacks import learners
+from spacy_crup.papers.fscil.emissions import ImportedBlock
+from spacy_crup.papers.crup.head import Scoring
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.storage import FORMAT_VERSION
 from tests.compatibility.freeze import HERE, found_by
 from tests.support.tiny import toy_docs

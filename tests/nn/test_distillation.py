@@ -7,7 +7,7 @@ import torch
 from torch.distributions import Categorical, kl_divergence
 from torch.testing import assert_close
 
-from spacy_crup.nn.distillation import (
+from spacy_crup.papers.fscil.distillation import (
     collapsed_divergence,
     correct_paths,
     marginals_around,

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.nn.inversion import Adversary, invert, sample_tags
+from spacy_crup.papers.fscil.inversion import Adversary, invert, sample_tags
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import OUTSIDE, find_spans, label_of, transition_prior
+from spacy_crup.nn.tags import OUTSIDE, find_spans, label_of, transition_matrix
 from tests.support.chains import is_legal
 
 WIDTH = 24
@@ -21,7 +21,7 @@ class Problem:
         self.real = torch.randn(200, WIDTH) + 3
 
     def teacher(self, inputs):
-        return LinearChain(self.layer(inputs), transition_prior(2), self.layout), [inputs]
+        return LinearChain(self.layer(inputs), transition_matrix(2), self.layout), [inputs]
 
     def invert(self, start, *, adversarial_weight=0.0, target=0.9):
         return invert(

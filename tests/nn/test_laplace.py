@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.nn.laplace import Evidence, Solver
-from spacy_crup.nn.posterior import Posterior
+from spacy_crup.linear.solver import LossTerm, Solver
+from spacy_crup.linear.posterior import Posterior
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import transition_prior
+from spacy_crup.nn.tags import transition_matrix
 
 LENGTHS, COLUMNS = [3, 1, 2], 4
 TAGS = torch.tensor([[3, 4]])
@@ -19,12 +19,12 @@ TAGS = torch.tensor([[3, 4]])
 def make_evidence(annotated):
     torch.manual_seed(0)
     words = sum(LENGTHS)
-    chain = LinearChain(torch.randn(words, 5), transition_prior(2, touch=-1), RaggedLayout(LENGTHS))
+    chain = LinearChain(torch.randn(words, 5), transition_matrix(2, touch=-1), RaggedLayout(LENGTHS))
     allowed = torch.ones(words, 5, dtype=torch.bool)
     allowed[:2] = torch.eye(5, dtype=torch.bool)[3:]
     allowed[3:5, 3:] = False
     weights = torch.tensor([1.0, 0.5, 2.0])
-    return Evidence(
+    return LossTerm(
         torch.randn(words, COLUMNS), chain, TAGS, weights, allowed if annotated else None
     )
 

@@ -1,6 +1,6 @@
 import torch
 
-from spacy_crup.nn.margins import logit_margins
+from spacy_crup.papers.training.margins import logit_margins
 
 
 def test_only_new_tags_get_a_margin_and_a_mention_pays_it_once():

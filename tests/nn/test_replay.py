@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from spacy_crup.nn.prototypes import Prototypes
+from spacy_crup.papers.crup.prototypes import Prototypes
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.replay import replay_needs, replay_shifts
+from spacy_crup.papers.crup.replay import replay_needs, replay_shifts
 
 
 def test_each_label_gets_its_share_of_the_movable_words():

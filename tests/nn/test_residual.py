@@ -1,8 +1,8 @@
 import torch
 
-from spacy_crup.nn.prototype_head import PrototypeHead
+from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.residual import ResidualClassifier
+from spacy_crup.papers.crup.residual import ResidualClassifier
 from spacy_crup.nn.settings import PrototypeHeadSettings
 
 

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from spacy_crup.nn.confidence import span_confidence
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import find_spans, label_of, per_tag, repair, transition_prior
+from spacy_crup.nn.tags import find_spans, label_of, per_tag, repair, transition_matrix
 from tests.support.chains import is_legal, path_probabilities, random_chain
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -70,7 +70,7 @@ def test_spans_end_where_texts_and_touching_entities_do(texts):
 
 
 def test_the_prior_forbids_exactly_the_illegal_transitions():
-    prior = transition_prior(2, extend=1.0, touch=-2.0)
+    prior = transition_matrix(2, extend=1.0, touch=-2.0)
     no = -torch.inf
     assert prior.tolist() == [
         [0, 0, no, 0, no],

@@ -85,7 +85,7 @@ def test_the_network_takes_a_solved_label_over_when_data_comes(with_solved_drug,
         update(nlp, "DRUG", nlp.resume_training(), texts=80)
     else:
         learn(nlp, "DRUG")
-    head, slot = head_of(nlp), nlp.get_pipe("crup_ner").table.slots(["DRUG"])
+    head, slot = head_of(nlp), nlp.get_pipe("crup_ner").table.indices(["DRUG"])
     assert head.network_shares[slot] == 1 and (head.network_shares < 1).sum() == 2
     assert entities(nlp(SENTENCE)) == ALL_ENTITIES
 

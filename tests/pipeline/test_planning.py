@@ -1,7 +1,7 @@
 import pytest
 
-from spacy_crup.pipeline.planning import Planner
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.papers.training.schedule import Planner
+from spacy_crup.pipeline.gold import Gold
 
 
 def plan_for(*, texts, length, labels="A", caution=None, **limits):

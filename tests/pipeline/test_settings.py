@@ -14,7 +14,7 @@ import spacy_crup
 from spacy_crup import CrupError
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline import factories
-from spacy_crup.pipeline.planning import Planner
+from spacy_crup.papers.training.schedule import Planner
 from tests.support.tiny import blank_with, save_model, toy_docs, toy_examples
 from tests.support.training import QUICK, SENTENCE, predictions, teach, worst_f1
 

@@ -6,9 +6,9 @@ import pytest
 import spacy
 
 from spacy_crup.pipeline import checkpoints
-from spacy_crup.pipeline.planning import Planner
-from spacy_crup.pipeline.stopping import EarlyStopping
-from spacy_crup.pipeline.targets import read_gold
+from spacy_crup.papers.training.schedule import Planner
+from spacy_crup.papers.training.stopping import EarlyStopping
+from spacy_crup.pipeline.gold import read_gold
 from tests.support.tiny import toy_examples
 from tests.support.training import learned, teach, worst_f1
 

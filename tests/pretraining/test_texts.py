@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.nn.prior import EntityPrior
+from spacy_crup.prior.network import EntityPrior
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import transition_prior
+from spacy_crup.nn.tags import transition_matrix
 from spacy_crup.pretraining.episodes import Episodes
 from spacy_crup.pretraining.settings import PriorSettings
 from spacy_crup.pretraining.texts import sample_texts, with_compounds
@@ -122,7 +122,7 @@ def test_the_episode_s_gradient_is_that_of_tagging_each_text_by_the_others():
             weights, bias = prior.classifier((shares * ~own) @ embeddings / 2)
             scores = (embeddings[own] @ weights + bias)[:, None] + boundaries[own]
             emissions = torch.nn.functional.pad(scores, (1, 0))
-            chain = LinearChain(emissions, transition_prior(1, touch=-2), RaggedLayout.of([scores]))
+            chain = LinearChain(emissions, transition_matrix(1, touch=-2), RaggedLayout.of([scores]))
             loss = loss - chain.log_likelihood(allowed[own]).sum() / 6
     loss.backward()
     expected = torch.cat([weight.grad.flatten() for weight in prior.parameters()])

@@ -8,7 +8,7 @@ from spacy_crup.annotations import Entity
 from spacy_crup.scoring import Counts, Scores
 from spacy_crup.workflow.compare import compare, compare_snapshots
 from spacy_crup.workflow.compare.changes import MAX_CHANGES
-from spacy_crup.workflow.compare.lesson import Lesson
+from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, take_snapshot
 
 OLD = {"Ann": "PERSON", "Bob": "PERSON", "Xanax": "PERSON", "Paris": "GPE", "Acme": "ORG"}
@@ -33,7 +33,7 @@ def raw(nlp, texts):
 def compared(old, new, docs, gold_labels=(), **options):
     texts = Texts(docs, gold_labels)
     before, after = take_snapshot(old, texts), take_snapshot(new, texts)
-    return compare_snapshots(before, after, texts, Lesson(), **options)
+    return compare_snapshots(before, after, texts, IntendedChanges(), **options)
 
 
 def test_a_taken_span_counts_in_the_loss_but_not_in_the_drop(old, new):
@@ -104,7 +104,7 @@ def test_a_blank_pipeline_can_be_compared_and_then_changed_in_place(new):
     nlp, gold = spacy.blank("xx"), Texts(list(new.pipe(TEXTS)), ["DRUG"])
     before = take_snapshot(nlp, gold)
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "DRUG", "pattern": "Xanax"}])
-    result = compare_snapshots(before, take_snapshot(nlp, gold), gold, Lesson())
+    result = compare_snapshots(before, take_snapshot(nlp, gold), gold, IntendedChanges())
     assert (list(result.new_labels), result.old_labels) == (["DRUG"], {})
     assert result.after.size_bytes > result.before.size_bytes
     assert result.before.words_per_second > 0

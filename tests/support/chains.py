@@ -6,11 +6,11 @@ import torch
 
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import transition_prior
+from spacy_crup.nn.tags import transition_matrix
 
 
 def random_chain(lengths, label_count=2, *, scale=1.0):
-    prior = transition_prior(label_count).double()
+    prior = transition_matrix(label_count).double()
     emissions = scale * torch.randn(sum(lengths), len(prior), dtype=torch.float64)
     transitions = prior + torch.randn_like(prior)
     return LinearChain(

@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy_crup.corpus import ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.report import Comparison
-from spacy_crup.workflow.compare.labels import judge_new_labels, judge_old_labels
-from spacy_crup.workflow.compare.lesson import Lesson, lesson_between, was_learned
+from spacy_crup.workflow.compare.intended import IntendedChanges, changes_between, was_learned
+from spacy_crup.workflow.compare.new_labels import judge_new_labels, judge_old_labels
 from spacy_crup.workflow.compare.samples import fit_of, ordinary_sample, own_sample
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
@@ -51,31 +51,31 @@ def compare(
                 f"parents makes {label} a kind of {parent}, but the new pipeline must have the "
                 f"first label and the old pipeline the second."
             )
-    return compare_snapshots(before, after, texts, lesson_between(old, new, parents or {}))
+    return compare_snapshots(before, after, texts, changes_between(old, new, parents or {}))
 
 
 def compare_snapshots(
     before: Snapshot,
     after: Snapshot,
     texts: Texts,
-    lesson: Lesson,
+    intended: IntendedChanges,
     *,
     new_labels: Collection[str] | None = None,
 ) -> Comparison:
     """`new_labels` are those to score as taught: by default, those that only `after` has."""
     new_labels = after.labels - before.labels if new_labels is None else new_labels
-    lesson = replace(lesson, taught=lesson.taught & after.labels)
-    results = judge_new_labels(before, after, texts, new_labels, lesson)
-    ordinary = ordinary_sample(before, after, texts, lesson)
+    intended = replace(intended, taught=intended.taught & after.labels)
+    results = judge_new_labels(before, after, texts, new_labels, intended)
+    ordinary = ordinary_sample(before, after, texts, intended)
     return Comparison(
-        **vars(own_sample(before, after, texts, lesson, control=ordinary)),
+        **vars(own_sample(before, after, texts, intended, control=ordinary)),
         new_labels=results,
         scored_on="the annotated text",
         old_labels=judge_old_labels(before, after, texts.docs, results, texts.gold_labels),
         before=before.cost,
         after=after.cost,
         known=before.labels,
-        taught=lesson.taught,
+        taught=intended.taught,
         ordinary=ordinary,
         examples=fit_of(before, after, texts.examples),
     )

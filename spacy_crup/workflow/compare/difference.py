@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spacy_crup.annotations import Entity
 from spacy_crup.scoring import Annotation, Region
-from spacy_crup.workflow.compare.lesson import Lesson
+from spacy_crup.workflow.compare.intended import IntendedChanges
 
 
 class Difference:
@@ -18,11 +18,15 @@ class Difference:
     """
 
     def __init__(
-        self, gold: Annotation, earlier: Sequence[Entity], later: Sequence[Entity], lesson: Lesson
+        self,
+        gold: Annotation,
+        earlier: Sequence[Entity],
+        later: Sequence[Entity],
+        intended: IntendedChanges,
     ) -> None:
         self.gold, self.earlier, self.later = gold, set(earlier), set(later)
         gone, come = self.earlier - self.later, self.later - self.earlier
-        anything, taught = Region(come), Region(new for new in come if new.label in lesson.taught)
+        anything, taught = Region(come), Region(new for new in come if new.label in intended.taught)
         successors = {
             old: taught.first_touching(old) or anything.first_touching(old) for old in sorted(gone)
         }
@@ -30,7 +34,7 @@ class Difference:
             old: new
             for old, new in successors.items()
             # Gold that knows both labels decides between them.
-            if new and lesson.inherits(new, old) and not (gold.is_right(old) and gold.scores(new))
+            if new and intended.inherits(new, old) and not (gold.is_right(old) and gold.scores(new))
         }
         wrong = {old for old in gone if gold.is_right(old) is False}
         # What is left of a wrong entity, once a part of it is mended, is no new claim.

@@ -10,20 +10,20 @@ from spacy_crup.report.verdict import ENOUGH_ENTITIES
 from spacy_crup.scoring import Annotation, Counts
 from spacy_crup.workflow.compare.changes import find_changes
 from spacy_crup.workflow.compare.difference import Difference
-from spacy_crup.workflow.compare.lesson import Lesson
+from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.retention import against_gold, against_old, changed_words
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts
 
 
 def ordinary_sample(
-    before: Snapshot, after: Snapshot, texts: Texts, lesson: Lesson
+    before: Snapshot, after: Snapshot, texts: Texts, intended: IntendedChanges
 ) -> OrdinarySample | None:
     if not texts.ordinary:
         return None
     annotations = [Annotation(doc, ()) for doc in texts.ordinary]
-    differences = _differences(annotations, before.ordinary, after.ordinary, lesson)
+    differences = _differences(annotations, before.ordinary, after.ordinary, intended)
     new_labels = after.labels - before.labels
-    takers = new_labels | lesson.taught
+    takers = new_labels | intended.taught
     rows = (against_old(differences, label, takers) for label in sorted(before.labels))
     strays = Counter(entity.label for one in differences for entity in one.added)
     return OrdinarySample(
@@ -38,28 +38,32 @@ def ordinary_sample(
 
 
 def own_sample(
-    before: Snapshot, after: Snapshot, texts: Texts, lesson: Lesson, control: Sample | None
+    before: Snapshot,
+    after: Snapshot,
+    texts: Texts,
+    intended: IntendedChanges,
+    control: Sample | None,
 ) -> Sample:
     """`control` is the ordinary text. If it can expose a bad label, takes here are in doubt."""
     docs, annotations = texts.docs, texts.annotations
-    differences = _differences(annotations, before.entities, after.entities, lesson)
+    differences = _differences(annotations, before.entities, after.entities, intended)
     raw = [one for one in differences if not one.gold.doc.has_annotation("ENT_IOB")]
     in_gold = {entity.label for gold in annotations for entity in gold.entities}
-    takers = (after.labels - before.labels) | lesson.taught
+    takers = (after.labels - before.labels) | intended.taught
     controlled = control and sum(row.before.support for row in control.retention) >= ENOUGH_ENTITIES
-    presumed = lesson.taught | (takers & in_gold) if controlled else ()
+    presumed = intended.taught | (takers & in_gold) if controlled else ()
 
     rows = []
     for label in sorted(before.labels):
         if label in in_gold and not texts.only_examples:
             rows.append(against_gold(differences, label, takers))
             # A label that was taught again is meant to move, and gold has just said how well.
-            if label not in lesson.taught:
+            if label not in intended.taught:
                 rows.append(against_old(raw, label, takers, presumed))
             continue
         row = against_old(differences, label, takers, presumed)
         # Keeping what it was trained to keep proves nothing.
-        if row.loss or not (texts.only_examples and label in lesson.taught):
+        if row.loss or not (texts.only_examples and label in intended.taught):
             rows.append(row)
     return Sample(
         "your examples" if texts.only_examples else "your text",
@@ -83,9 +87,9 @@ def _differences(
     annotations: Sequence[Annotation],
     earlier: Sequence[Sequence[Entity]],
     later: Sequence[Sequence[Entity]],
-    lesson: Lesson,
+    intended: IntendedChanges,
 ) -> list[Difference]:
-    return [Difference(*sides, lesson) for sides in zip(annotations, earlier, later, strict=True)]
+    return [Difference(*sides, intended) for sides in zip(annotations, earlier, later, strict=True)]
 
 
 def _measured(rows: Iterable[Retention]) -> tuple[Retention, ...]:

@@ -14,11 +14,11 @@ from spacy_crup.batching import first_words
 from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.ordinary import read_ordinary
-from spacy_crup.pipeline.callbacks import learners
-from spacy_crup.pipeline.stock import shown_as
+from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.stock import shown_as, stock_labels
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.compare import compare_snapshots
-from spacy_crup.workflow.compare.lesson import Lesson
+from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.distill.settings import read_settings
@@ -118,7 +118,7 @@ def distill(
                 before, after = take_snapshot(nlp, texts), take_snapshot(student, texts)
                 # The stock `ner` still lists the labels that the ruler renames or removes.
                 after = replace(after, labels=after.labels & before.labels)
-                comparison = compare_snapshots(before, after, texts, Lesson())
+                comparison = compare_snapshots(before, after, texts, IntendedChanges())
 
     record_step(student, "distill", untrained.ner.name, words=words, distilled=mentions)
     warnings = list(_warnings(nlp, words, mentions, annotated.labels))
@@ -132,7 +132,7 @@ def _labels_to_distill(nlp: Language) -> list[str]:
     labels = list(dict.fromkeys(label for one in trained for label in one.labels))
     if not labels:
         raise CrupError(
-            "There is nothing to distill: the pipeline has no trained crup_ner or fscil_crf_ner. "
+            "There is nothing to distill: the pipeline has no trained component of ours. "
             "Teach it a label with `spacy-crup learn` first."
         )
     if clashes := [label for label, shown in shown_as(nlp, labels).items() if shown != label]:
@@ -177,6 +177,7 @@ def _warnings(
     teacher: Language, words: int, mentions: Mapping[str, int], gold_labels: Collection[str]
 ) -> Iterator[str]:
     corrected = {label for one in learners(teacher) for label in one.table.inherited_labels}
+    corrected &= set(stock_labels(teacher).values())
     if words < _ENOUGH_WORDS:
         yield f"{words:,} words are too few to learn from. Give at least {_ENOUGH_WORDS:,}."
     for label, count in mentions.items():

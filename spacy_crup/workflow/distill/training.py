@@ -14,6 +14,7 @@ from spacy.util import minibatch
 from spacy.vocab import Vocab
 from thinc.api import Adam
 
+from spacy_crup.batching import decayed
 from spacy_crup.workflow.distill.settings import DistillSettings
 from spacy_crup.workflow.distill.student import Student, tok2vec_of
 from spacy_crup.workflow.distill.targets import Passage, Run
@@ -62,7 +63,7 @@ def train(
         if student.start is not None:
             tok2vec_of(ner).from_bytes(student.start)
         for step, batch in enumerate(islice(minibatch(examples(), settings.batch_size), steps)):
-            optimizer.learn_rate = settings.learn_rate * min(1, 2 * (1 - step / steps))
+            optimizer.learn_rate = decayed(settings.learn_rate, step, steps)
             ner.update(batch, sgd=optimizer, drop=settings.dropout)
             on_progress(step + 1, steps)
 

@@ -13,25 +13,32 @@ from spacy.tokens import Doc
 from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
-from spacy_crup.pipeline.callbacks import learners
-from spacy_crup.pipeline.labels import as_labels
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold, in_parts
+from spacy_crup.pipeline.holding_out import hold_out
+from spacy_crup.pipeline.label_table import as_labels
+from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.task import Run
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.history import record_step
-from spacy_crup.workflow.learn.component import choose_component
+from spacy_crup.workflow.learn.choice import TaskFacts
+from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import ConfigSource, read_config
-from spacy_crup.workflow.learn.examples import hold_out, in_parts, read_golds
-from spacy_crup.workflow.learn.labels import parents_of, relevant_problems, taught_labels
-from spacy_crup.workflow.learn.listing import Listing
+from spacy_crup.workflow.learn.examples import read_golds
+from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.measuring import Measurement
 from spacy_crup.workflow.learn.raw import in_halves, read_raw
+from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
+
+# The share of the texts that a trial run is scored on.
+_HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Report:
     """What `learn` did. `comparison` is None if it was asked not to measure."""
 
+    #: The name of the component that learned.
     component: str
     texts: int
     mentions: dict[str, int]
@@ -44,6 +51,8 @@ class Report:
     from_prior: list[str]
     #: The number of listed terms, by label.
     terms: dict[str, int]
+    #: The component of an older format that became this `linear_ner`, if any.
+    converted_from: str | None
 
 
 def learn(
@@ -76,8 +85,8 @@ def learn(
     labels: The labels that the data is annotated for; by default, those in it. For texts without
         entities, the default is the one label that the pipeline wrongly finds in them.
     parent: An old label that the new ones are kinds of. They take only its entities.
-    component: A factory, or a component's name. By default, the last of ours in the pipeline, or
-        a new `fscil_crf_ner`.
+    component: A factory, or a component's name. By default `linear_ner`, unless the pipeline has
+        a component that was added or trained for such a task.
     encoder: The Hugging Face encoder of a new component; by default, one for its language.
     text: Raw text. Half of it is trained on as unannotated text, and half is compared on.
     dev: Annotated data to score on.
@@ -96,7 +105,6 @@ def learn(
         raise CrupError("There is nothing to learn from. Give annotated data, or a term list.")
     labels = None if labels is None else as_labels(labels)
     settings = read_config(config)
-    planner = settings.planner
     progress = on_progress or (lambda stage, done, total: None)
     # Words read within the zone leave the string store with it, and so are never saved.
     with _forgetting_words(nlp), ExitStack() as undo:
@@ -105,23 +113,23 @@ def learn(
         raw: Iterable[Doc] = ()
         if text is not None:
             raw = read_raw(text, nlp, options, as_passages=terms is not None)
-        listing = Listing(nlp)
+        gazetteer = Gazetteer(nlp)
         if terms is not None:
-            listing = Listing(nlp, *read_terms(terms, labels, options, corpus.labels), raw)
-            raw = listing.sample.docs
+            gazetteer = Gazetteer(nlp, *read_terms(terms, labels, options, corpus.labels), raw)
+            raw = gazetteer.sample.docs
         replayed, compared = in_halves(raw)
-        taught = taught_labels(nlp, corpus, labels, listing.labels)
+        taught = taught_labels(nlp, corpus, labels, gazetteer.labels)
         parents = parents_of(nlp, taught, parent)
-        problems = relevant_problems(nlp, corpus, taught) + dev_corpus.problems + listing.problems
+        problems = relevant_problems(nlp, corpus, taught) + dev_corpus.problems + gazetteer.problems
         if on_problems is not None:
             on_problems(problems)
 
         golds = read_golds(corpus, taught)
         if labels is None:
             # Data without any mention of a listed label was not annotated for it.
-            unsought = frozenset(listing.labels).difference(corpus.labels or listing.labels)
+            unsought = frozenset(gazetteer.labels).difference(corpus.labels or gazetteer.labels)
             golds = [replace(gold, silent_on=gold.silent_on | unsought) for gold in golds]
-        parts = in_parts(golds, planner.text_words)
+        parts = in_parts(golds)
         if terms is None and all(part.is_raw for part in parts):
             raise CrupError("No word of the data is annotated, so there is nothing to learn.")
         measurement = None
@@ -136,40 +144,40 @@ def learn(
                 raw=compared,
                 seed=seed,
             )
-        learner = choose_component(
-            nlp, wanted=component, encoder=encoder, config=settings, seed=seed, undo=undo
+        task = TaskFacts(taught, sum(corpus.mentions[label] for label in taught), parent)
+        learner, converted = prepare_component(
+            nlp, task, wanted=component, encoder=encoder, config=settings, seed=seed, undo=undo
         )
         added = [label for label in taught if label not in learner.labels]
-        fit = partial(
-            listing.fit,
-            learner,
-            labels=taught,
-            planner=planner,
-            raw=in_parts([Gold.raw(doc) for doc in replayed], planner.text_words),
-            parent=parent,
-            seed=seed,
-            checkpoints=None if checkpoints is None else Path(checkpoints),
-        )
+        folder = None if checkpoints is None else Path(checkpoints)
+        unannotated = in_parts(map(Gold.raw, replayed))
+
+        def fit(texts: Sequence[Gold], stage: str) -> int:
+            shown = partial(progress, stage)
+            run = Run(settings=settings.learn, seed=seed, checkpoints=folder, on_progress=shown)
+            return gazetteer.fit(learner, texts, run, labels=taught, raw=unannotated, parent=parent)
+
         with learner.caching(parts, partial(progress, "Encoding")):
             # Few examples are too dear to leave unused, so the held-out run is only a trial.
-            held = hold_out(corpus.docs, golds, seed) if measurement else set()
+            held = hold_out(golds, _HELD_OUT_SHARE, seed)
             if held and measurement and measurement.needs_trial:
                 rest = [gold for index, gold in enumerate(golds) if index not in held]
-                undo_trial, stage = learner.undo_point(), "Testing on held-out examples"
-                fit(in_parts(rest, planner.text_words), on_progress=partial(progress, stage))
+                undo_trial = learner.undo_point()
+                fit(in_parts(rest), "Testing on held-out examples")
                 measurement.score_trial(held)
                 undo_trial()
-            steps = fit(parts, on_progress=partial(progress, "Training"))
-            found = listing.findings(learner) if measurement else None
+            steps = fit(parts, "Training")
+            found = gazetteer.findings(learner) if measurement else None
 
         comparison = replace(measurement.compare(), terms=found) if measurement else None
         undo.pop_all()
 
     mentions = {label: corpus.mentions[label] for label in taught}
-    listed = dict(Counter(term.label for term in listing.terms))
-    facts = {"added": added, "mentions": mentions, "texts": corpus.texts}
-    facts |= {"terms": listed} if listed else {}
-    record_step(nlp, "learn", learner.name, **facts, **{"parents": parents} if parents else {})
+    listed = dict(Counter(term.label for term in gazetteer.terms))
+    facts: dict[str, object] = {"added": added, "mentions": mentions, "texts": corpus.texts}
+    others = {"terms": listed, "parents": parents, "converted_from": converted}
+    facts |= {name: fact for name, fact in others.items() if fact}
+    record_step(nlp, "learn", learner.name, **facts)
     return Report(
         learner.name,
         corpus.texts,
@@ -177,9 +185,10 @@ def learn(
         steps,
         problems,
         comparison,
-        encoder=learner.model.encoder.settings.name,
+        encoder=learner.model.encoder_model.source,
         from_prior=learner.labels_from_prior(taught),
         terms=listed,
+        converted_from=converted,
     )
 
 

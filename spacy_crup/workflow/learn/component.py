@@ -1,94 +1,126 @@
-"""Find, or add, the component that will learn."""
+"""Get the chosen component ready to learn: find it, add it, or convert a saved one."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from typing import Any, cast
 
 import torch
 from confection import Config, ConfigValidationError
 from spacy.language import Language
 
-from spacy_crup.encoding.settings import EncoderSettings
 from spacy_crup.errors import CrupError
-from spacy_crup.pipeline.callbacks import learners
-from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.stock import stock_labels
+from spacy_crup.pipeline.learner import Learner, learners
+from spacy_crup.saved.conversion import is_solved, linear_config, move_scores
 from spacy_crup.settings import Settings
-from spacy_crup.workflow.learn.config import FACTORIES, LearnConfig
-
-DEFAULT_FACTORY = "fscil_crf_ner"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
-# Labels that start from the prior seldom stray, so they need less confidence to replace a guess.
-_PRIOR_OVERWRITE_THRESHOLD = 0.5
-# Not the setting's default, which pipelines that were saved without the setting also take.
-_PASSAGE = 48
+from spacy_crup.workflow.learn.choice import LINEAR, Present, TaskFacts, choose_component
+from spacy_crup.workflow.learn.config import LearnConfig
+from spacy_crup.workflow.learn.task_labels import known_labels
 
 
-def find_component(nlp: Language, wanted: str | None) -> Learner | None:
-    """The last of our components whose name, or else whose factory, is `wanted`."""
-    ours = learners(nlp)
-    named = [one for one in ours if wanted in (None, one.name)]
-    made = [one for one in ours if nlp.get_pipe_meta(one.name).factory == wanted]
-    return next(reversed(named or made), None)
-
-
-def choose_component(
+def prepare_component(
     nlp: Language,
+    task: TaskFacts,
     *,
     wanted: str | None,
-    encoder: str | None,
     config: LearnConfig,
     seed: int,
-    undo: ExitStack | None = None,
-) -> Learner:
-    """The component, ready to learn. Closing `undo` takes back this and all that it learns."""
-    undo = undo or ExitStack()
-    component = find_component(nlp, wanted or config.factory)
-    factory = wanted or config.factory or DEFAULT_FACTORY
-    if component is not None:
-        factory = nlp.get_pipe_meta(component.name).factory
-    if factory not in FACTORIES:
-        raise CrupError(f"There is no component '{factory}'. Choose {' or '.join(FACTORIES)}.")
-    if config.factory not in (None, factory):
-        raise CrupError(f"The config is for {config.factory}, but the component is {factory}.")
+    undo: ExitStack,
+    encoder: str | None = None,
+) -> tuple[Learner, str | None]:
+    """The component, and the name of the saved one that it was converted from, if any.
 
+    Closing `undo` takes back this, and all that the component learns.
+    """
+    present = [_describe(nlp, component) for component in learners(nlp)]
+    wanted = wanted or config.factory
+    factory, name = choose_component(present, task, known=known_labels(nlp), wanted=wanted)
+    config.check(factory)
+    if name in nlp.disabled:
+        raise CrupError(f"The component '{name}' is disabled. Enable it before it learns.")
+    converted = name if name and nlp.get_pipe_meta(name).factory != factory else None
     with torch.random.fork_rng(), _valid_settings():
         torch.manual_seed(seed)
-        if component is None:
-            component = _add(nlp, factory, encoder, config.settings)
-            undo.callback(nlp.remove_pipe, component.name)
-        elif changed := _changed_config(nlp, component, encoder, config.settings):
-            unchanged, saved = nlp.get_pipe_config(component.name), component.to_bytes()
-            component = _replace(nlp, component.name, changed, saved)
-            undo.callback(_replace, nlp, component.name, unchanged, saved)
+        if name is None:
+            component = _add(nlp, factory, encoder, config.settings, undo)
+        else:
+            component = (
+                _convert(nlp, name, undo) if converted else cast(Learner, nlp.get_pipe(name))
+            )
+            if changed := _changed_config(nlp, component, encoder, config.settings):
+                component = _reconfigure(nlp, component, changed, undo)
         component.load_encoder()
     undo.callback(component.undo_point())
+    return component, converted
+
+
+def _describe(nlp: Language, component: Learner) -> Present:
+    own = [label for label in component.labels if component.table.own_indices([label])]
+    present = Present(component.name, nlp.get_pipe_meta(component.name).factory, own)
+    if not component.is_trained:
+        return present._replace(state="new")
+    if getattr(component.head, "imported", None) is not None:
+        return present._replace(state="imported")
+    return present._replace(state="solved") if is_solved(component) else present
+
+
+def _add(
+    nlp: Language, factory: str, encoder: str | None, settings: dict[str, Any], undo: ExitStack
+) -> Learner:
+    config = Config(settings)
+    if encoder is not None:
+        config = config.merge({"model": {"encoder": {"name": encoder}}})
+    is_default = factory == LINEAR and not config.keys() & {"model", "prior"}
+    if lender := _encoder_lender(nlp) if is_default else None:
+        own = lender.model.encoder_model.settings
+        fixed = own.model_dump(exclude=set(own.changeable()))
+        config = config.merge({"prior": lender.settings.prior, "model": {"encoder": fixed}})
+    # Coming after the other recognizers, ours cannot change what they decide elsewhere.
+    recognizers = [n for n in nlp.component_names if "doc.ents" in nlp.get_pipe_meta(n).assigns]
+    after, name = recognizers[-1] if recognizers else None, _free_name(nlp, factory)
+    component = cast(Learner, nlp.add_pipe(factory, name, after=after, config=dict(config)))
+    undo.callback(nlp.remove_pipe, name)
+    if lender is not None:
+        component.copy_encoder(lender)
+        if (prior := lender.find_prior()) is not None:
+            component.head.add_linear(component.head.linear_class.around(prior))
     return component
 
 
-def _add(nlp: Language, factory: str, encoder: str | None, settings: dict[str, Any]) -> Learner:
-    config = Config({"overwrite_labels": sorted(stock_labels(nlp))})
-    config = config.merge({"model": {"encoder": {"passage": _PASSAGE}}})
-    if nlp.lang != "en":
-        config = config.merge({"model": {"encoder": {"name": MULTILINGUAL_ENCODER}}})
-    config = config.merge(settings)
-    if encoder is not None:
-        config = config.merge({"model": {"encoder": {"name": encoder}}})
-    if factory == DEFAULT_FACTORY and _takes_shipped_prior(config):
-        config = Config({"overwrite_threshold": _PRIOR_OVERWRITE_THRESHOLD}).merge(config)
-    # Coming after the other recognizers, ours cannot change what they decide elsewhere.
-    recognizers = [n for n in nlp.component_names if "doc.ents" in nlp.get_pipe_meta(n).assigns]
-    after = recognizers[-1] if recognizers else None
-    return cast(Learner, nlp.add_pipe(factory, after=after, config=dict(config)))
+def _encoder_lender(nlp: Language) -> Learner | None:
+    """The last of our components, unless the default encoder has a prior and its own has none.
+
+    With a copy of its encoder, a pipeline goes on learning offline, on what its user chose.
+    """
+    last = next((one for one in reversed(learners(nlp)) if one.is_trained), None)
+    return last if last and (nlp.lang != "en" or last.find_prior() is not None) else None
 
 
-def _takes_shipped_prior(config: Config) -> bool:
-    name = config.get("model", {}).get("encoder", {}).get("name")
-    return (
-        name in (None, EncoderSettings.defaults()["name"]) and config.get("prior", "") is not None
-    )
+def _convert(nlp: Language, name: str, undo: ExitStack) -> Learner:
+    solved, config = cast(Learner, nlp.get_pipe(name)), nlp.get_pipe_config(name)
+    undo.callback(_replace, nlp, name, config, solved.to_bytes())
+    move_scores(solved, linear := _replace(nlp, name, linear_config(config)))
+    if name == config["factory"]:
+        nlp.rename_pipe(name, renamed := _free_name(nlp, LINEAR))
+        undo.callback(nlp.rename_pipe, renamed, name)
+        linear.name = renamed
+    return linear
+
+
+def _reconfigure(nlp: Language, component: Learner, config: Config, undo: ExitStack) -> Learner:
+    name, saved = component.name, component.to_bytes()
+    unchanged = nlp.get_pipe_config(name)
+    # Without weights there are only labels to keep, and the model itself may change.
+    changed = _replace(nlp, name, config, saved if component.model.is_initialized else None)
+    changed.table.names = list(component.table.names)
+    undo.callback(_replace, nlp, name, unchanged, saved)
+    return changed
+
+
+def _free_name(nlp: Language, name: str) -> str:
+    names = (name + f"_{number}" * (number > 1) for number in count(1))
+    return next(one for one in names if one not in nlp.component_names)
 
 
 def _changed_config(
@@ -97,19 +129,22 @@ def _changed_config(
     """The component's config with those of `settings` that can change, if that is any change."""
     name = component.name
     current = Config(nlp.get_pipe_config(name))
-    if encoder not in (None, own_encoder := current["model"]["encoder"]["name"]):
+    own_encoder = component.model.encoder_model
+    if not component.model.is_initialized:
+        config = current.merge(settings).merge(
+            {"model": {"encoder": {"name": encoder}}} if encoder else {}
+        )
+        return None if config == current else config
+    if encoder not in (None, own_encoder.source):
         raise CrupError(
-            f"'{name}' was built on {own_encoder} and cannot move to {encoder}. "
+            f"'{name}' was built on {own_encoder.source} and cannot move to {encoder}. "
             f"Leave the encoder out, or start again from blank:{nlp.lang}."
         )
-    if name in nlp.disabled:
-        raise CrupError(f"The component '{name}' is disabled. Enable it before it learns.")
     model, own = settings.get("model", {}), current["model"]
-    changes = _changeable(model | {"encoder": own["encoder"]}, own, component.head.settings)
-    offered = model.get("encoder", {}) | ({"name": encoder} if encoder else {})
-    changes["encoder"] = _changeable(
-        offered, own["encoder"], component.model.encoder_model.settings
-    )
+    of_head = getattr(component.head, "settings", Settings())
+    changes = _changeable(model | {"encoder": own["encoder"]}, own, of_head)
+    built = own["encoder"] | {"name": own_encoder.source}
+    changes["encoder"] = _changeable(model.get("encoder", {}), built, own_encoder.settings)
     config = current.merge(settings | {"model": changes})
     return None if config == current else config
 
@@ -124,13 +159,16 @@ def _changeable(offered: dict[str, Any], own: dict[str, Any], kind: Settings) ->
     return taken
 
 
-def _replace(nlp: Language, name: str, config: Config, saved: bytes) -> Learner:
-    """Put in `name`'s place a component that is made from `config` and has the `saved` state."""
+def _replace(
+    nlp: Language, name: str, config: Mapping[str, Any], saved: bytes | None = None
+) -> Learner:
+    """Put in `name`'s place a component that is made from `config`, and has any `saved` state."""
     settings = dict(config)
     factory = settings.pop("factory")
     # Bad settings must show before the trained component is taken out.
     nlp.create_pipe(factory, name, config=settings)
-    return cast(Learner, nlp.replace_pipe(name, factory, config=settings)).from_bytes(saved)
+    component = cast(Learner, nlp.replace_pipe(name, factory, config=settings))
+    return component if saved is None else component.from_bytes(saved)
 
 
 @contextmanager

@@ -8,9 +8,8 @@ from typing import Any
 from spacy.util import load_config
 
 from spacy_crup.errors import CrupError
-from spacy_crup.pipeline.planning import Planner
-
-FACTORIES = ("crup_ner", "fscil_crf_ner")
+from spacy_crup.pipeline.settings import LearnSettings
+from spacy_crup.workflow.learn.choice import FACTORIES, LINEAR
 
 ConfigSource = str | Path | Mapping[str, Any] | None
 
@@ -19,7 +18,17 @@ ConfigSource = str | Path | Mapping[str, Any] | None
 class LearnConfig:
     factory: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    planner: Planner = field(default_factory=Planner)
+    learn: LearnSettings = field(default_factory=LearnSettings)
+
+    def check(self, factory: str) -> None:
+        """Refuse what a component of this factory would not read."""
+        if self.factory not in (None, factory):
+            raise CrupError(f"The config is for {self.factory}, but the component is {factory}.")
+        if factory == LINEAR and (given := self.learn.model_dump(exclude_defaults=True)):
+            raise CrupError(
+                f"[learn] {', '.join(given)} is for gradient steps, and {LINEAR} takes none. "
+                f"Take it out, or choose the component crup_ner or fscil_crf_ner."
+            )
 
 
 def open_config(source: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
@@ -42,9 +51,9 @@ def read_config(source: ConfigSource) -> LearnConfig:
     ]
     if len(ours) > 1 or not (ours or "learn" in config):
         raise CrupError(
-            f"{name} has {len(ours)} blocks for our components. It needs one "
-            f"[components.crup_ner] or [components.fscil_crf_ner], or a [learn] section."
+            f"{name} has {len(ours)} blocks for our components. It needs one, such as "
+            f"[components.{LINEAR}], or a [learn] section."
         )
     settings = ours[0] if ours else {}
     factory = settings.pop("factory", None)
-    return LearnConfig(factory, settings, Planner.of(config, name))
+    return LearnConfig(factory, settings, LearnSettings.of(config, name))

@@ -10,15 +10,16 @@ from spacy.language import Language
 
 from spacy_crup.corpus.terms import Term
 from spacy_crup.encoding.encoder import Encoder
-from spacy_crup.nn.prior import EntityPrior
-from spacy_crup.pipeline.decoding import visible_words
+from spacy_crup.pipeline.decoding import Mention, visible_words
+from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.planning import Planner
-from spacy_crup.pipeline.revision import Mention
-from spacy_crup.pipeline.targets import Gold
-from spacy_crup.pipeline.typicality import typicality
+from spacy_crup.prior.network import EntityPrior
+from spacy_crup.workflow.learn.typicality import typicality
 from spacy_crup.workflow.terms import TextSample
 
+# A term's most typical matches become examples, if they reach this share of the best.
+_MATCHES_PER_TERM = 2
+_MATCH_THRESHOLD = 0.5
 # These only bound the time that encoding takes.
 _COMPARED_MATCHES = 10
 _MOST_BARE_TERMS = 1000
@@ -31,8 +32,6 @@ class TermExamples:
     matched: list[Gold]
     #: Texts in which no term occurs.
     unmatched: list[Gold]
-    #: Whether a network learns them. If it is shown only mentions, it takes every word for one.
-    are_trained: bool
 
     def beside(self, golds: Sequence[Gold]) -> tuple[list[Gold], list[Gold]]:
         """Both kinds, less the texts that `golds` annotate and the terms that they judge."""
@@ -57,14 +56,13 @@ class TermExamples:
 
 
 def examples_from_terms(
-    learner: Learner, terms: Sequence[Term], sample: TextSample, planner: Planner
+    learner: Learner, terms: Sequence[Term], sample: TextSample
 ) -> TermExamples:
     """Mark the most typical matches of each wording. A term without any is a text of its own.
 
     learner: The component that will learn from them.
     terms: The term list.
     sample: The raw text, with the terms' matches.
-    planner: The `[learn]` settings.
     """
     candidates, unmatched = [], []
     counts: Counter[str] = Counter()
@@ -82,16 +80,13 @@ def examples_from_terms(
             unmatched.append(gold)
             room -= len(gold.words)
     encoder, prior = learner.model.encoder, learner.find_prior()
-    matched = _most_typical(encoder, prior, candidates, planner) if candidates else []
+    matched = _most_typical(encoder, prior, candidates) if candidates else []
     seen = {term.text for matches in sample.matches for match in matches for term in match.terms}
     bare = list(_bare(learner.nlp, [term for term in terms if term.text not in seen]))
-    are_trained = prior is None or not learner.solves_new_labels
-    return TermExamples(matched + bare, unmatched, are_trained=are_trained)
+    return TermExamples(matched + bare, unmatched)
 
 
-def _most_typical(
-    encoder: Encoder, prior: EntityPrior | None, golds: Sequence[Gold], planner: Planner
-) -> list[Gold]:
+def _most_typical(encoder: Encoder, prior: EntityPrior | None, golds: Sequence[Gold]) -> list[Gold]:
     """So a term that is also an everyday word, or part of a longer name, is taught in one sense."""
     mentions = [(index, mention) for index, gold in enumerate(golds) for mention in gold.entities]
     scores = [1.0] * len(mentions) if prior is None else typicality(encoder, prior, golds)
@@ -100,9 +95,9 @@ def _most_typical(
         by_wording[_wording(golds[index], mention)].append((score, index, mention))
     kept = defaultdict(list)
     for matches in by_wording.values():
-        best = sorted(matches, key=lambda match: -match[0])[: planner.matches_per_term]
+        best = sorted(matches, key=lambda match: -match[0])[:_MATCHES_PER_TERM]
         for score, index, mention in best:
-            if score >= planner.match_threshold * best[0][0]:
+            if score >= _MATCH_THRESHOLD * best[0][0]:
                 kept[index].append(mention)
     return [_marking(golds[index], sorted(kept[index])) for index in sorted(kept)]
 

@@ -7,13 +7,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_crup.corpus import Corpus
-from spacy_crup.pipeline.callbacks import learners
-from spacy_crup.pipeline.targets import Gold
+from spacy_crup.pipeline.gold import Gold
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.report import Comparison
 from spacy_crup.scoring import Annotation, Counts, Scores
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.evidence import caveats_for
-from spacy_crup.workflow.compare.lesson import coming_lesson
+from spacy_crup.workflow.compare.intended import coming_changes
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.evaluate import predict_entities
 
@@ -41,7 +41,7 @@ class Measurement:
         seed: int,
     ) -> None:
         self._nlp, self._taught = nlp, taught
-        self._lesson = coming_lesson(nlp, taught, parents)
+        self._intended = coming_changes(nlp, taught, parents)
         self._examples = [Annotation(doc, set(taught) - gold.silent_on) for doc, gold in examples]
         self._trial_scores = Scores({})
         #: Whether the taught labels have no gold but the examples, some of which a trial must miss.
@@ -57,8 +57,8 @@ class Measurement:
             trained_on={gold.doc.text for gold in self._examples} if dev.docs else (),
             only_examples=not own,
         )
-        # A component that the user has only just added cannot run yet.
-        blank = [one.name for one in learners(nlp) if not one.model.is_initialized]
+        # The labels of a component that the user has only just added are not old ones.
+        blank = [one.name for one in learners(nlp) if not one.is_trained]
         with nlp.select_pipes(disable=blank):
             self._before = take_snapshot(nlp, self._texts)
 
@@ -77,7 +77,7 @@ class Measurement:
     def compare(self) -> Comparison:
         after = take_snapshot(self._nlp, self._texts)
         comparison = compare_snapshots(
-            self._before, after, self._texts, self._lesson, new_labels=self._taught
+            self._before, after, self._texts, self._intended, new_labels=self._taught
         )
         if not self.needs_trial:
             return comparison

@@ -6,7 +6,7 @@ from itertools import chain
 from spacy.tokens import Doc
 
 from spacy_crup.batching import first_words
-from spacy_crup.pipeline.guessing import Guess
+from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.workflow.selection import Asked
 from spacy_crup.workflow.teach.pool import Pool
 from spacy_crup.workflow.terms import SAMPLE_WORDS

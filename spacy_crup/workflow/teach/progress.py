@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy_crup.report import harm
 from spacy_crup.report.terms import Find
 from spacy_crup.report.wording import counted
-from spacy_crup.workflow.compare.lesson import coming_lesson
+from spacy_crup.workflow.compare.intended import coming_changes
 from spacy_crup.workflow.compare.samples import own_sample
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, take_snapshot
 
@@ -51,7 +51,7 @@ class OldLabelCheck:
         before = self.remember()
         if not before.labels - set(taught):
             return OldLabels("held", "The model has no other labels to lose.")
-        after, lesson = take_snapshot(self._nlp, self._texts), coming_lesson(self._nlp, taught, {})
+        after, lesson = take_snapshot(self._nlp, self._texts), coming_changes(self._nlp, taught, {})
         sample = own_sample(before, after, self._texts, lesson, control=None)
         rows = tuple(row for row in sample.retention if row.label not in taught)
         sample = replace(sample, retention=rows)

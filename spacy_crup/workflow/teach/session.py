@@ -21,7 +21,7 @@ from spacy_crup.workflow.teach.answers import Answer, AnswerLog
 from spacy_crup.workflow.teach.candidates import Candidates
 from spacy_crup.workflow.teach.pool import SearchResult
 from spacy_crup.workflow.teach.progress import OldLabelCheck, OldLabels, Progress
-from spacy_crup.workflow.teach.student import Student
+from spacy_crup.workflow.teach.trainee import Trainee
 from spacy_crup.workflow.terms import count_finds
 
 _LONGEST_TEXT = 5000
@@ -53,15 +53,15 @@ class Session:
     The slow methods are `relearn`, `reread`, `check_old_labels` and `finish`. They may run in only
     one thread at a time, and any thread may call the others meanwhile.
 
-    student: The pipeline with what it starts from.
+    trainee: The pipeline with what it starts from.
     answers: The file of answers. If it exists, the session goes on from it.
     """
 
-    def __init__(self, student: Student, answers: Path) -> None:
-        self.labels = student.labels
-        self._student, self._pool = student, student.pool
-        self._candidates = Candidates(self._pool, student.guess)
-        self._check = OldLabelCheck(student.nlp, first_words(self._candidates.docs, _CHECKED_WORDS))
+    def __init__(self, trainee: Trainee, answers: Path) -> None:
+        self.labels = trainee.labels
+        self._trainee, self._pool = trainee, trainee.pool
+        self._candidates = Candidates(self._pool, trainee.guess)
+        self._check = OldLabelCheck(trainee.nlp, first_words(self._candidates.docs, _CHECKED_WORDS))
         self._log = AnswerLog(answers, self.labels)
         #: The answers that the model has learned, or None before it first has.
         self._learned: tuple[Answer, ...] | None = None
@@ -94,7 +94,7 @@ class Session:
         answer = self._log.find(doc.text)
         if answer is not None and answer.entities is not None:
             return Question(doc.text, _words(doc), answer.entities, answered=True)
-        guess = tuple(self._student.guess([doc])[0].scores)
+        guess = tuple(self._trainee.guess([doc])[0].scores)
         return Question(doc.text, _words(doc), guess, answered=answer is not None)
 
     def answer(
@@ -142,7 +142,7 @@ class Session:
             skipped=len(answers) - len(accepted),
             mentions=sum(len(answer.entities or ()) for answer in accepted),
             right=[one.guess == one.entities for one in accepted if one.guess is not None],
-            finds=count_finds(guesses, self._student.given(accepted))[:_SHOWN_FINDS],
+            finds=count_finds(guesses, self._trainee.given(accepted))[:_SHOWN_FINDS],
             words_read=sum(guess.length for guess in guesses),
             old_labels=self._old_labels,
         )
@@ -152,8 +152,8 @@ class Session:
         if (accepted := self._accepted()) == self._learned:
             return False
         self._check.remember()
-        self._student.relearn(accepted)
-        matched = self._student.matched_docs if self._learned is None else ()
+        self._trainee.relearn(accepted)
+        matched = self._trainee.matched_docs if self._learned is None else ()
         self._candidates.expire({answer.text for answer in self._log.answers}, matched)
         self._candidates.refresh()
         self._learned = accepted
@@ -177,7 +177,7 @@ class Session:
         RETURNS: The pipeline, and the report of `learn`.
         """
         with self._lock:
-            return self._student.graduate(self._accepted(), self._log.path, measure=measure)
+            return self._trainee.graduate(self._accepted(), self._log.path, measure=measure)
 
     def _accepted(self) -> tuple[Answer, ...]:
         return tuple(answer for answer in self._log.answers if answer.entities is not None)

@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_crup.workflow.teach import Session, Student
+from spacy_crup.workflow.teach import Session, Trainee
 from tests.support.training import QUICK, toy_texts
 
 
@@ -13,8 +13,8 @@ def start(tiny_encoder, tmp_path):
         encoder = tiny_encoder if base == "blank:xx" else None
         texts = toy_texts(60) if texts is None else texts
         config = {"learn": QUICK}
-        student = Student(base, texts, labels=labels, encoder=encoder, config=config, **options)
-        sessions.append(Session(student, tmp_path / "answers.jsonl"))
+        trainee = Trainee(base, texts, labels=labels, encoder=encoder, config=config, **options)
+        sessions.append(Session(trainee, tmp_path / "answers.jsonl"))
         return sessions[-1]
 
     yield run

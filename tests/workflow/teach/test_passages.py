@@ -3,13 +3,13 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_crup.pipeline.guessing import Guess
+from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.workflow.passages import PASSAGE_CHARACTERS, split_passages
 from spacy_crup.workflow.selection import Asked, select
 
 
-def guess(text, **doubts):
-    return Guess(text, len(text.split()), {}, doubts)
+def guess(text, **uncertainties):
+    return Guess(text, len(text.split()), {}, uncertainties)
 
 
 def picked(guesses, annotated=()):
@@ -53,8 +53,8 @@ def test_near_duplicates_are_never_picked():
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.dictionaries(st.sampled_from("abcdef"), st.floats(0.01, 0.5)), max_size=8))
-def test_the_lazy_order_is_the_greedy_one(doubts):
-    guesses = [guess(f"text{index}", **own) for index, own in enumerate(doubts)]
+def test_the_lazy_order_is_the_greedy_one(uncertainties):
+    guesses = [guess(f"text{index}", **own) for index, own in enumerate(uncertainties)]
     asked, left, expected = Asked(), list(guesses), []
     while left:
         best = max(left, key=asked.worth)

@@ -1,0 +1,99 @@
+"""`linear_ner`: each label is a linear score on a frozen encoder and the prior, and is solved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from thinc.api import Optimizer
+
+from spacy_crup.errors import CrupError
+from spacy_crup.linear.design import DesignBuilder
+from spacy_crup.linear.head import LinearHead
+from spacy_crup.linear.incremental import IncrementalFitter
+from spacy_crup.linear.posterior import Posterior
+from spacy_crup.linear.revising import RevisingRecognizer
+from spacy_crup.linear.settings import LinearSettings
+from spacy_crup.nn.standardizer import VARIANCE_FLOOR
+from spacy_crup.pipeline.features import features_of
+from spacy_crup.pipeline.gold import Gold
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.ordinary import ordinary_golds
+from spacy_crup.pipeline.rereading import recognize
+from spacy_crup.pipeline.task import Run, Task
+
+# The score by which an earlier recognizer's decision wins until it is corrected.
+_DECISION_MARGIN = 5.0
+
+
+@dataclass
+class LinearTask(Task):
+    fitter: IncrementalFitter | None = None
+
+
+class LinearRecognizer(RevisingRecognizer, Learner):
+    """`update` fits each text once, however often it comes, and needs no optimizer."""
+
+    architecture = "spacy_crup.LinearTagger.v1"
+    head_class, task_class = LinearHead, LinearTask
+    head: LinearHead
+    task: LinearTask
+    settings: LinearSettings
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """Do nothing, since `update` leaves no gradient.
+
+        sgd: Unused.
+        """
+
+    def _learn_batch(self, batch: Sequence[Gold]) -> float:
+        unseen, fitter = self._take_in(batch), self.task.fitter
+        return 0.0 if fitter is None else fitter.absorb(unseen, self.plan.labels).loss
+
+    def _run_task(self, golds: Sequence[Gold], raw: Sequence[Gold], run: Run) -> int:
+        unseen, fitter = self._take_in([*golds, *raw]), self.task.fitter
+        return (
+            0 if fitter is None else fitter.absorb(unseen, self.plan.labels, run.on_progress).steps
+        )
+
+    def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
+        encoder, settings = self.model.encoder, self.settings
+        if encoder.upper is not None:
+            raise CrupError(
+                f"'{self.name}' never trains its encoder, but trained_depth is above 0. "
+                f"Set it to 0, or use crup_ner or fscil_crf_ner."
+            )
+        ordinary = ordinary_golds(self.nlp.lang) if settings.ordinary_text else ()
+        ordinary = [*ordinary, *self.task.negatives]
+        if self.head.linear is None:
+            self.head.add_linear(self._first_posterior([*golds, *ordinary]))
+        elif settings.prior is None and self.head.linear.prior is not None:
+            raise CrupError(f"'{self.name}' is built on its prior, so prior cannot become null.")
+        self._assign_roles()
+        builder = DesignBuilder(encoder, self.head, self.table, partial(recognize, self.nlp, self))
+        self.task.fitter = IncrementalFitter(
+            builder, ordinary=ordinary, curvature_rank=settings.curvature_rank
+        )
+
+    def _first_posterior(self, golds: Sequence[Gold]) -> Posterior:
+        """On the prior, or else on features that are standardized by `golds`."""
+        if (prior := self.find_prior()) is not None:
+            return Posterior.around(prior)
+        encoder = self.model.encoder
+        posterior = Posterior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR)
+        posterior.to(encoder.device).standardizer.observe(features_of(encoder, golds))
+        return posterior
+
+    def _assign_roles(self) -> None:
+        """Mark the task's labels that correct an earlier recognizer's, or are kinds of another."""
+        table, head = self.table, self.head
+        correctable = self.overwritable_labels().intersection(self.earlier_labels())
+        for label in self.plan.labels:
+            untaught = [index for index in table.own_indices([label]) if not head.taught[index]]
+            if label in correctable and label not in table.inherited_labels:
+                if not untaught:
+                    table.names.append(label)
+                    head.grow(len(table.names))
+                table.inherited.append(untaught[0] if untaught else len(table.names) - 1)
+                head.posterior.decision_margins[table.inherited[-1]] = _DECISION_MARGIN
+            elif self.plan.parent is not None:
+                table.parents |= dict.fromkeys(untaught, self.plan.parent)

@@ -1,0 +1,107 @@
+"""Prediction for labels that revise a doc's entities: corrected labels, and child labels."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import cast
+
+import torch
+from spacy.tokens import Doc, Span
+
+from spacy_crup.encoding.words import is_blank
+from spacy_crup.linear.posterior import Posterior
+from spacy_crup.linear.revision import child_chain, inherited_chain
+from spacy_crup.nn.tags import label_of
+from spacy_crup.pipeline.decoding import Decoder, Found, Mention, OnMarginals
+from spacy_crup.pipeline.entities import Ruled, add_entities, may_replace
+from spacy_crup.pipeline.recognizer import Recognizer
+from spacy_crup.prior.scores import Design
+
+
+class RevisingDecoder(Decoder):
+    @torch.no_grad()
+    def __call__(
+        self,
+        docs: Sequence[Doc],
+        *,
+        use_cache: bool = False,
+        on_marginals: OnMarginals | None = None,
+    ) -> list[list[Found]]:
+        """Each doc's own entities, then its inherited and its child ones, which may overlap."""
+        head, table, posterior = self.head, self.table, cast(Posterior, self.head.linear)
+        if not (table.inherited or table.parents):
+            return super().__call__(docs, use_cache=use_cache, on_marginals=on_marginals)
+        kinds: list[list[list[Found]]] = [[[] for _ in docs] for _ in range(3)]
+        own, inherited, children = kinds
+        present = [[(one.start, one.end, one.label_) for one in doc.ents] for doc in docs]
+        shown, parents = table.shown, table.child_labels.values()
+        for group, features in self._groups(docs, use_cache, on_marginals):
+            design, decided = posterior.read(features, group.layout), group.locate(present)
+            found = group.decode(head(features, group.layout, design)) if head.taught.any() else []
+            group.hand_out(found, own)
+            if table.inherited_labels:
+                chain = inherited_chain(posterior, table, design, group.layout, decided)
+                group.hand_out(revised := group.decode(chain, whole=decided), inherited)
+                found += revised
+            mentions = {*decided, *((a, b, shown[index] or "") for a, b, index, _ in found)}
+            if of_parents := sorted(one for one in mentions if one[2] in parents):
+                group.hand_out(self._children(posterior, design, of_parents), children)
+        return [[*first, *second, *third] for first, second, third in zip(*kinds, strict=True)]
+
+    def _children(
+        self, posterior: Posterior, design: Design, mentions: Sequence[Mention]
+    ) -> list[Found]:
+        parents = [label for _, _, label in mentions]
+        chain = child_chain(posterior, self.table, design.pool(mentions), parents)
+        scores, tags = chain.marginals.max(dim=1)
+        chosen = zip(mentions, label_of(tags).tolist(), scores.tolist(), strict=True)
+        return [Found(a, b, index, score) for (a, b, _), index, score in chosen if index >= 0]
+
+
+class RevisingRecognizer(Recognizer):
+    decoder_class = RevisingDecoder
+
+    def _annotate(
+        self,
+        doc: Doc,
+        found: Sequence[Found],
+        overwritable: Collection[str],
+        ruled: Callable[[], Collection[Ruled]],
+    ) -> None:
+        """Correct the earlier entities, add our own, and hand parents' on to their children."""
+        table, rule = self.table, partial(may_replace, ruled=ruled, labels=overwritable)
+        if table.inherited_labels:
+            spans = self.shown_spans(doc, [f for f in found if f.label_index in table.inherited])
+            _revise_entities(doc, spans, table.inherited_labels, may_replace=rule)
+        own = [f for f in found if f.label_index not in (*table.inherited, *table.parents)]
+        super()._annotate(doc, own, overwritable, ruled)
+        if children := [f for f in found if f.label_index in table.parents]:
+            present = set(map(_visible_extent, doc.ents))
+            kept = [f for f in children if (*f[:2], table.parents[f.label_index]) in present]
+            rule = partial(rule, labels=table.parents.values())
+            add_entities(doc, self.shown_spans(doc, kept), may_replace=rule)
+
+
+def _revise_entities(
+    doc: Doc,
+    candidates: Sequence[tuple[Span, float]],
+    labels: Collection[str],
+    *,
+    may_replace: Callable[[Span, float], bool],
+) -> None:
+    """Make the candidates the doc's entities of `labels`. One that it has stays untouched."""
+    wanted = {(span.start, span.end, span.label_): (span, score) for span, score in candidates}
+    dropped = {
+        entity.start
+        for entity in doc.ents
+        if entity.label_ in labels
+        and wanted.pop(_visible_extent(entity), None) is None
+        and may_replace(entity, 1.0)
+    }
+    if wanted or dropped:
+        add_entities(doc, wanted.values(), may_replace=may_replace, dropped=dropped)
+
+
+def _visible_extent(entity: Span) -> Ruled:
+    """An entity without blank tokens at its ends, which is how our decoders see it."""
+    visible = [token.i for token in entity if not is_blank(token.text)] or [entity.start]
+    return visible[0], visible[-1] + 1, entity.label_

@@ -1,0 +1,137 @@
+"""The most probable change to some labels' linear scores, under Laplace's approximation.
+
+With a change d to the weights, their diagonal covariance S before any example and the earlier
+examples' curvature H, the objective is
+
+    Σ loss(text; d) + ½ dᵀ(S⁻¹ + H)d - mᵀS⁻¹d
+
+where m is how far the new mentions move the label's start. The loss is a CRF's, so L-BFGS finds the
+optimum in a few dozen steps, and there is no learning rate or number of epochs to choose.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from spacy_crup.nn.crf import LinearChain
+from spacy_crup.prior.scores import BOUNDARY_SHARE, boundary_mix, weight_change
+
+# A step that gains less than this many nats is the last.
+_CONVERGED = 2e-3
+_MOST_STEPS = 100
+
+
+@dataclass(frozen=True)
+class LossTerm:
+    """Texts with the tags that their annotation allows. Without those, they should stay put."""
+
+    #: (words, columns).
+    design: Tensor
+    #: The distribution before the change.
+    chain: LinearChain
+    #: The B and I tags of the labels that change: (labels, 2).
+    tags: Tensor
+    #: What each text counts for: (texts,).
+    weights: Tensor
+    #: (words, tags).
+    allowed: Tensor | None = None
+    #: Any change s to a score costs stiffness · s² / 2 more, even where the tag is in no doubt.
+    stiffness: float = 0.0
+
+    def after(self, change: Tensor) -> LinearChain:
+        """The distribution after a change (labels, 2, columns)."""
+        return self._with(self.design @ change.flatten(0, 1).T)
+
+    def loss(self, change: Tensor) -> tuple[Tensor, Tensor]:
+        """The negative log-likelihood or cross-entropy to the unchanged paths, and its gradient."""
+        scores = self.design @ change.flatten(0, 1).T
+        chain, tags = self._with(scores), self.tags.flatten()
+        if self.allowed is None:
+            wanted = self._unchanged
+            target = self.chain.log_partition + chain.layout.sum((wanted * scores).sum(dim=1))
+        else:
+            consistent = chain.given(self.allowed)
+            wanted, target = consistent.marginals[:, tags], consistent.log_partition
+        errors = (chain.marginals[:, tags] - wanted) * self.weights[chain.layout.texts, None]
+        loss = (self.weights * (chain.log_partition - target)).sum()
+        loss = loss + self.stiffness * scores.square().sum() / 2
+        errors = errors.float() + self.stiffness * scores
+        return loss, (errors.T @ self.design).view_as(change)
+
+    def mistakes(self, change: Tensor) -> Tensor:
+        """Which texts' best paths, after a change, break their annotation: (texts,)."""
+        chain = self.after(change)
+        if self.allowed is None:
+            return torch.zeros_like(self.weights, dtype=torch.bool)
+        wrong = ~self.allowed.gather(1, chain.argmax[:, None])[:, 0]
+        return chain.layout.sum(wrong.long()) > 0
+
+    def fisher_weights(self, change: Tensor) -> Tensor:
+        """p(1 - p) of each label at each word whose annotation concerns it: (words, labels)."""
+        chain = self.after(change)
+        probabilities = chain.marginals[:, self.tags].sum(dim=2).float()
+        weights = probabilities * (1 - probabilities) * self.weights[chain.layout.texts, None]
+        if self.allowed is None:
+            return weights
+        return weights * ~(self.allowed[:, self.tags].any(dim=2) & self.allowed[:, :1])
+
+    @cached_property
+    def _unchanged(self) -> Tensor:
+        return self.chain.marginals[:, self.tags.flatten()]
+
+    def _with(self, scores: Tensor) -> LinearChain:
+        return self.chain.with_emissions(
+            self.chain.emissions.index_add(1, self.tags.flatten(), scores)
+        )
+
+
+class Solver:
+    """Keeps its last answer, so that it can go on from there when the terms are reweighted.
+
+    Shapes: deviations (labels, columns), the roots of S; shifts (labels, columns), which is m;
+    curvatures, for each label (rows, columns).
+    """
+
+    def __init__(self, deviations: Tensor, shifts: Tensor, curvatures: Sequence[Tensor]) -> None:
+        self._spread = deviations.new_tensor([[1.0], [BOUNDARY_SHARE**0.5]])
+        self._deviations = deviations
+        self._rows = [rows * own for rows, own in zip(curvatures, deviations, strict=True)]
+        # The unknowns are in units of the deviations, where S is the identity.
+        self._unknowns = deviations.new_zeros(len(deviations), 2, deviations.shape[1])
+        self._mean = torch.zeros_like(self._unknowns)
+        self._mean[:, 0] = torch.where(deviations > 0, shifts / deviations, 0.0)
+        self.steps = 0
+
+    @property
+    def change(self) -> Tensor:
+        """(labels, 2, columns)."""
+        return weight_change(self._unknowns, self._deviations)
+
+    def solve(self, terms: Sequence[LossTerm]) -> None:
+        unknowns, mix = self._unknowns, boundary_mix(self._unknowns)
+
+        def objective() -> Tensor:
+            self.steps += 1
+            gradient = unknowns - self._mean
+            total = gradient.square().sum().double() / 2
+            for label, rows in enumerate(self._rows):
+                moved = self._spread * unknowns[label] @ rows.T
+                total += moved.square().sum() / 2
+                gradient[label] += self._spread * moved @ rows
+            for term in terms:
+                loss, of_change = term.loss(self.change)
+                total += loss
+                gradient += mix.T @ of_change * self._deviations[:, None]
+            unknowns.grad = gradient
+            return total
+
+        torch.optim.LBFGS(
+            [unknowns],
+            max_iter=_MOST_STEPS,
+            tolerance_change=_CONVERGED,
+            history_size=20,
+            line_search_fn="strong_wolfe",
+        ).step(objective)

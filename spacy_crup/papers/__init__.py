@@ -1,0 +1,1 @@
+"""The two papers' components, and the gradient training that they share."""

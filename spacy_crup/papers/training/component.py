@@ -1,0 +1,217 @@
+"""A component that learns by gradient steps. Each paper gives the loss of a batch."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import torch
+from spacy.language import Language
+from thinc.api import Optimizer
+from thinc.util import torch2xp, xp2torch
+from torch import Tensor
+
+from spacy_crup.errors import CrupError
+from spacy_crup.nn.tags import per_tag
+from spacy_crup.papers.training.head import TrainedHead
+from spacy_crup.papers.training.loop import descend
+from spacy_crup.papers.training.margins import logit_margins
+from spacy_crup.papers.training.settings import GradientSettings
+from spacy_crup.papers.training.teacher import Teacher
+from spacy_crup.pipeline.features import features_of, layout_of, mention_embeddings
+from spacy_crup.pipeline.gold import Gold, allowed_tags
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.ordinary import UNANNOTATED_WEIGHT, ordinary_golds
+from spacy_crup.pipeline.settings import LearnSettings
+from spacy_crup.pipeline.task import Run, Task
+from spacy_crup.prior.network import EntityPrior
+from spacy_crup.prior.scores import LinearScores
+
+_MENTION_WEIGHT = 3.0
+_LINEAR_RATE = 20.0
+_LINEAR_HALVING = 50.0
+_ORDINARY_TEXTS = 16
+_ORDINARY_WEIGHT = UNANNOTATED_WEIGHT
+_PENALTY = 1.0
+_NETWORK_MENTIONS = 0.0
+_ORDINARY_CAP = 100.0
+
+
+@dataclass
+class GradientTask(Task):
+    #: The `[learn]` settings: those of a run, or else those of the pipeline's config.
+    settings: LearnSettings = field(default_factory=LearnSettings)
+    teacher: Teacher | None = None
+    prior: EntityPrior | None = None
+    steps: int = 0
+
+
+class GradientLearner(Learner):
+    """`update` accumulates the gradient of the paper's loss, and `finish_update` takes the step."""
+
+    task_class = GradientTask
+    head: TrainedHead
+    task: GradientTask
+    settings: GradientSettings
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """Apply and clear the accumulated gradients.
+
+        sgd: The optimizer.
+        """
+        if not self.model.is_initialized:
+            return
+        # Thinc's own step has one rate, and zeroes the gradients without clearing them.
+        weights = {name: one for name, one in self.model.parameters() if one.grad is not None}
+        gradients = [cast(Tensor, weight.grad) for weight in weights.values()]
+        if not torch.nn.utils.get_total_norm(gradients).isfinite():
+            self.model.clear_gradients()
+            raise _not_finite("gradient")
+        for (name, weight), gradient in zip(weights.items(), gradients, strict=True):
+            arrays = cast(Any, (torch2xp(weight.data), torch2xp(gradient.contiguous())))
+            updated, _ = sgd((self.model.id, name), *arrays, lr_scale=self._rate_of(name))
+            weight.data.copy_(xp2torch(updated, device=weight.device))
+            weight.grad = None
+        self.task.steps += bool(weights)
+
+    def _loss(self, golds: Sequence[Gold]) -> Tensor:
+        """The paper's loss for a batch."""
+        raise NotImplementedError
+
+    def _learn_batch(self, batch: Sequence[Gold]) -> float:
+        self._take_in(batch)
+        if self.task.teacher is None:
+            batch = [gold for gold in batch if not gold.is_raw]
+        if not (batch and self.task.is_running):
+            return 0.0
+        with self._training_mode():
+            loss = self._loss(batch)
+        if not loss.isfinite():
+            self.model.clear_gradients()
+            self.suspend_task()
+            raise _not_finite("loss")
+        if loss.requires_grad:
+            loss.backward()
+        return loss.item()
+
+    def _run_task(self, golds: Sequence[Gold], raw: Sequence[Gold], run: Run) -> int:
+        def take_step(step: int, batch: Sequence[Gold], optimizer: Optimizer) -> None:
+            self.task.steps = step
+            self._learn_batch(batch)
+            self.finish_update(optimizer)
+
+        self._take_in(golds)
+        self.task.settings = run.settings
+        block = self.nlp.get_pipe_config(self.name) if self.name in self.nlp.component_names else {}
+        recipe = (self.plan, self.settings, self.head.settings, {**block, "model": None})
+        raw = raw if self.task.teacher is not None else ()
+        steps = descend(self, take_step, golds, raw, run, recipe)
+        self.require_finite()
+        return steps
+
+    def _start_task(self, golds: Sequence[Gold]) -> None:
+        if (prior := self.find_prior()) is not None and self.head.linear is None:
+            self.head.add_linear(self.head.linear_class.around(prior))
+        self.task.prior = prior
+        self.task.settings = self._learn_settings(self.nlp)
+        super()._start_task(golds)
+
+    def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
+        if self.task.before is not None:
+            self.task.teacher = Teacher(self.task.before)
+        if not resumed:
+            self.head.open_change([])
+
+    def _learn_settings(self, nlp: Language) -> LearnSettings:
+        return LearnSettings.of(nlp.config.interpolate() if "learn" in nlp.config else {})
+
+    def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
+        unseen = super()._take_in(golds)
+        if (prior := self.task.prior) is not None:
+            self._start_from(prior, unseen)
+        return unseen
+
+    @torch.no_grad()
+    def _start_from(self, prior: EntityPrior, unseen: Sequence[Gold]) -> None:
+        """Keep each new label's start at the prior's weights for its mentions so far."""
+        head, linear = self.head, cast(LinearScores, self.head.linear)
+        indices = [i for i in self.table.own_indices(self.plan.labels) if head.taught[i]]
+        for index in set(indices).difference(self.plan.old_indices or ()):
+            label = self.table.names[index]
+            if any(label in gold.labels for gold in unseen):
+                if not linear.started[index]:
+                    head.start_label(index, touch_score=prior.arguments["touch_score"])
+                embeddings = mention_embeddings(self.model.encoder, linear, unseen, label)
+                linear.weights[index] += linear.add_mentions(index, embeddings)
+        if indices != head.changed_labels:
+            head.open_change(indices)
+
+    def _regularizer(self) -> Tensor | float:
+        """What the whole task pays beside its data's loss, in nats. Each batch takes its share."""
+        return _PENALTY * self.head.change_penalty() + self._ordinary_loss()
+
+    def _ordinary_loss(self) -> Tensor | float:
+        """The estimated cost of finding the task's new labels in ordinary text."""
+        ordinary = ordinary_golds(self.nlp.lang) if self.settings.ordinary_text else ()
+        ordinary, new = [*ordinary, *self.task.negatives], self._new_tags(outside=False)
+        if not (ordinary and (new & self.head.taught_tags).any()):
+            return 0.0
+        drawn = [ordinary[i] for i in torch.randperm(len(ordinary))[:_ORDINARY_TEXTS].tolist()]
+        encoder = self.model.encoder
+        chain = self.head(features_of(encoder, drawn), layout_of(encoder, drawn))
+        losses = -chain.log_likelihood(~new.expand_as(chain.emissions))
+        return _ORDINARY_WEIGHT * len(ordinary) * losses.clamp(max=_ORDINARY_CAP).mean()
+
+    def _rate_of(self, name: str) -> float:
+        """A weight's learning rate, as a multiple of the optimizer's."""
+        if name.startswith("head.change."):
+            return _LINEAR_RATE / math.sqrt(1 + self.task.steps / _LINEAR_HALVING)
+        if not name.startswith("head."):
+            return self.settings.encoder_rate
+        mentions = self.plan.mentions_per_label + 1e-6
+        return mentions / (mentions + _NETWORK_MENTIONS) if self.task.prior else 1.0
+
+    @contextmanager
+    def _training_mode(self) -> Iterator[None]:
+        """Dropout is on within the block, and off everywhere else."""
+        modules = [one for one in (self.head, self.model.encoder.upper) if one is not None]
+        try:
+            for module in modules:
+                module.train()
+            yield
+        finally:
+            for module in modules:
+                module.eval()
+
+    def _allowed(self, golds: Sequence[Gold], annotated: Sequence[str]) -> Tensor:
+        taught = self.head.taught_tags
+        return allowed_tags(golds, self.table, annotated).to(taught.device) & taught
+
+    def _word_weights(self, allowed: Tensor) -> Tensor:
+        """What each word counts for in the loss: (words,)."""
+        in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
+        return torch.where(
+            in_new_mention, self.task.settings.mention_weight or _MENTION_WEIGHT, 1.0
+        )
+
+    def _margins(self, allowed: Tensor, chosen_caution: float = 0.0) -> Tensor | float:
+        """What training adds to the scores of the task's new tags: (words, tags)."""
+        given = self.task.settings.caution
+        if not (caution := chosen_caution if given is None else given):
+            return 0.0
+        new, outside = self._new_tags(outside=False), self.settings.outside_margin
+        return caution * logit_margins(allowed, new, outside=outside)
+
+    def _new_tags(self, *, outside: bool) -> Tensor:
+        """Which tags had not been taught when the task started: (tags,)."""
+        is_new = torch.ones_like(self.head.taught)
+        is_new[list(self.plan.old_indices or ())] = False
+        return per_tag(is_new, outside=outside)
+
+
+def _not_finite(what: str) -> CrupError:
+    return CrupError(
+        f"Training stopped because the {what} is not finite. The weights are as they were before "
+        f"this step. Lower the learning rate or encoder_rate."
+    )

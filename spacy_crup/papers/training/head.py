@@ -1,0 +1,99 @@
+"""What both papers' heads have in common: a trained network, and scores from the prior."""
+
+from abc import abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from spacy_crup.nn.crf import LinearChain
+from spacy_crup.nn.ragged import RaggedLayout
+from spacy_crup.nn.standardizer import VARIANCE_FLOOR, Standardizer
+from spacy_crup.papers.training.settings import HeadSettings
+from spacy_crup.pipeline.head import Head
+from spacy_crup.prior.scores import Design, weight_change
+
+#: How many of the first task's words give each feature its mean and deviation.
+STANDARDIZER_WORDS = 5000
+
+
+class TrainedHead(Head):
+    """With a prior, a label's score is the network's plus a linear one that starts from the prior.
+
+    A task trains a change to the linear scores of its own labels, and the next task settles that.
+    """
+
+    def __init__(self, settings: HeadSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.variance_floor = VARIANCE_FLOOR
+        self._start_change([], number=0)
+
+    def build(self, feature_width: int) -> None:
+        super().build(feature_width)
+        self.standardizer = Standardizer(
+            feature_width, words=STANDARDIZER_WORDS, variance_floor=self.variance_floor
+        )
+
+    @abstractmethod
+    def start_label(self, label: int, *, touch_score: float) -> None:
+        """Make the network neutral on a new label, which the prior knows to be rare."""
+
+    @abstractmethod
+    def network_chain(
+        self, features: Tensor, layout: RaggedLayout, design: Design | None
+    ) -> LinearChain:
+        """The distribution by the network alone."""
+
+    def forward(
+        self, features: Tensor, layout: RaggedLayout, design: Design | None = None
+    ) -> LinearChain:
+        design = design or self.read(features, layout)
+        chain = self.network_chain(features, layout, design)
+        return chain.with_emissions(chain.emissions + self.linear_scores(design))
+
+    def linear_scores(self, design: Design | None) -> Tensor | float:
+        """The linear part of the emissions: (words, tags)."""
+        if self.linear is None or design is None:
+            return 0.0
+        scores = self.linear(design)
+        if self.changed_labels:
+            labels = torch.tensor(self.changed_labels, device=scores.device)
+            scores = scores.index_add(1, labels, design.times(self._weight_change()))
+        return pad(scores.flatten(1), (1, 0))
+
+    def open_change(self, labels: list[int]) -> None:
+        """Train the linear scores of `labels` from now on, and of no others."""
+        if self.linear is not None and self.changed_labels:
+            self.linear.weights[self.changed_labels] += self._weight_change().detach()
+        self._start_change(labels, number=self._change_number + 1)
+
+    def change_penalty(self) -> Tensor | float:
+        """The negative log-density of the change, whose units are standard normal."""
+        return sum(units.square().sum() / 2 for units in self.change.values())
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {
+            "variance_floor": self.variance_floor,
+            "change": {"labels": self.changed_labels, "number": self._change_number},
+        }
+
+    def rebuild(self, description: dict[str, Any]) -> None:
+        self.variance_floor = description["variance_floor"]
+        super().rebuild(description)
+        self._start_change(**description["change"])
+
+    def _start_change(self, labels: list[int], *, number: int) -> None:
+        self.changed_labels, self._change_number = labels, number
+        # An optimizer knows a weight by its name, so a new name gives it a fresh state.
+        self.change = nn.ParameterDict()
+        deviations = None
+        if self.linear is not None and labels:
+            self.change[str(number)] = torch.zeros_like(self.linear.weights[labels])
+            deviations = torch.stack([self.linear.deviations(label) for label in labels])
+        self.register_buffer("change_deviations", deviations)
+
+    def _weight_change(self) -> Tensor:
+        (units,) = self.change.values()
+        return weight_change(units, self.get_buffer("change_deviations"))

@@ -1,0 +1,86 @@
+"""The labels that users see, and the head's label indices behind them.
+
+Edits change only this table. A merged label has several indices, and a removed label's index goes
+on competing for words unseen, so no edit can move another entity.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from spacy_crup.errors import CrupError
+
+
+@dataclass
+class LabelTable:
+    #: The label at each index.
+    names: list[str] = field(default_factory=list)
+    #: The indices of removed labels.
+    removed: list[int] = field(default_factory=list)
+    #: The least confidence at which a label's entities are shown.
+    thresholds: dict[str, float] = field(default_factory=dict)
+    #: The indices that correct an earlier recognizer's label of the same name.
+    inherited: list[int] = field(default_factory=list)
+    #: The indices that only take over entities of another label, each with that label.
+    parents: dict[int, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.parents = {int(index): label for index, label in self.parents.items()}  # From JSON.
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, self.shown)))
+
+    @property
+    def shown(self) -> list[str | None]:
+        """The label at each index, or None if it was removed."""
+        return [None if index in self.removed else name for index, name in enumerate(self.names)]
+
+    def indices(self, labels: Iterable[str]) -> list[int]:
+        wanted = set(labels)
+        return [index for index, name in enumerate(self.shown) if name in wanted]
+
+    def own_indices(self, labels: Iterable[str]) -> list[int]:
+        """The indices whose entities the head finds by itself."""
+        return [
+            i for i in self.indices(labels) if i not in self.inherited and i not in self.parents
+        ]
+
+    @property
+    def inherited_labels(self) -> dict[str, list[int]]:
+        labels: dict[str, list[int]] = {}
+        for index in self.inherited:
+            if index not in self.removed:
+                labels.setdefault(self.names[index], []).append(index)
+        return labels
+
+    @property
+    def child_labels(self) -> dict[str, str]:
+        """Each label that is a kind of another, with that parent."""
+        pairs = self.parents.items()
+        return {self.names[index]: parent for index, parent in pairs if index not in self.removed}
+
+    def merge(self, labels: Sequence[str], into: str) -> None:
+        """Give `labels` the name `into`. If that is new, it takes their lowest threshold."""
+        check_name(into)
+        is_new, own = into not in self.labels, [one for one in labels if one in self.labels]
+        for index in self.indices(labels):
+            self.names[index] = into
+        self.parents = {i: into if old in labels else old for i, old in self.parents.items()}
+        moved = [self.thresholds.pop(label, 0.0) for label in own if label != into]
+        if is_new and min(moved, default=0.0):
+            self.thresholds[into] = min(moved)
+
+    def remove(self, labels: Sequence[str]) -> None:
+        self.removed += self.indices(labels)
+        for label in labels:
+            self.thresholds.pop(label, None)
+
+
+def as_labels(labels: Iterable[str]) -> list[str]:
+    """Each label once, in order. A lone string is one label."""
+    return list(dict.fromkeys([labels] if isinstance(labels, str) else labels))
+
+
+def check_name(label: object) -> None:
+    if not isinstance(label, str) or not label.strip() or label == "O":
+        raise CrupError(f"{label!r} cannot be a label. Use a name that is neither empty nor 'O'.")

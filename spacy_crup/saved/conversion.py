@@ -1,0 +1,39 @@
+"""A format 3 `fscil_crf_ner` whose labels were all solved is a `linear_ner` in all but name."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, cast
+
+from spacy_crup.linear.settings import LinearSettings
+from spacy_crup.pipeline.learner import Learner
+from spacy_crup.saved.heads import SavedCrfHead, SavedPosterior
+
+
+def is_solved(component: Learner) -> bool:
+    head = component.head
+    return (
+        isinstance(head, SavedCrfHead)
+        and head.linear is not None
+        and not (head.blocks or head.imported or component.model.encoder.upper)
+    )
+
+
+def linear_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The config of the `linear_ner` that takes over from a component with this `config`."""
+    kept = {name: config[name] for name in LinearSettings.model_fields if config[name] is not None}
+    model = {"encoder": config["model"]["encoder"]}
+    return kept | {"factory": "linear_ner", "prior": config["prior"], "model": model}
+
+
+def move_scores(solved: Learner, linear: Learner) -> None:
+    """Make a new `linear_ner` predict what `solved` does, and remember the same examples."""
+    head = cast(SavedCrfHead, solved.head)
+    description = head.describe()
+    del description["linear"]["prior_shares"]
+    weights = cast(SavedPosterior, head.linear).state_dict(prefix="linear.")
+    linear.copy_encoder(solved)
+    linear.head.restore(
+        description, weights | {"taught": head.taught, "transitions": head.transitions}
+    )
+    linear.head.to(head.taught.device)
+    linear.table = deepcopy(solved.table)
