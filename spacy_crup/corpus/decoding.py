@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,20 +9,23 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO
 
-import charset_normalizer
+import chardet
 
 from spacy_crup.corpus import limits
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Reading
-from spacy_crup.corpus.sources import ByteSource
+from spacy_crup.corpus.sources import CHUNK_BYTES, ByteSource
 from spacy_crup.errors import CrupError
 
 _HEAD_SIZE = 2**16
 _SAMPLE_LINES = 2000
 _SAMPLE_LINE_LENGTH = 4000
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WESTERN = ("cp1252", "iso8859-1")
 # Offered every code page, the detector takes short Western texts for other scripts.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *_WESTERN)
+_ACCENT = re.compile(rb"[\x80-\xff]")
+_NO_WESTERN_ACCENT = re.compile(rb"[\x80-\xff]{3,}|[\xc2-\xdf][\x80-\xbf]")
 
 
 @dataclass(frozen=True)
@@ -88,35 +90,34 @@ def decode(source: ByteSource, reading: Reading) -> TextFile:
     """Find the encoding and the line ending of `source`, and check them against all of it."""
     head = source.head(_HEAD_SIZE)
     named = None if head.startswith(_BYTE_ORDER_MARKS) else reading.options.encoding
-    encoding = _checked_encoding(named or "utf-8")
-    has_zeros = b"\0" in head[:1024] and not head.startswith(codecs.BOM_UTF8)
-    place, seen, chunk = _first_fault(source, encoding)
-    # UTF-8, whole or with a few bad bytes, is kept from the detector: it takes some for cp1252.
-    if not named and (has_zeros or (seen and not _is_mostly_utf8(chunk))):
-        match = charset_normalizer.from_bytes(
-            chunk or head, cp_isolation=_ENCODINGS, threshold=math.inf if has_zeros else 0.2
-        ).best()
-        encoding = match.encoding if match else encoding
-        if has_zeros and not encoding.startswith("utf_"):
-            raise source.place.error(
-                "This is a binary file of a kind that cannot be read. "
-                "Pass text, JSON, CSV, Parquet or .spacy data, plain or in a gzip or zip file."
-            )
-        if not encoding.startswith("utf"):
-            cause = f"The file is not UTF-8, so it was read as {encoding}."
-            fix = "If this text looks wrong, name the encoding with --encoding."
-            reading.problems.append(
-                place.problem("encoding", cause, fix, seen.decode(encoding).strip())
-            )
-        place, seen, _ = _first_fault(source, encoding)
-    if seen:
-        raise place.error(
-            f"The bytes {show(seen)} are not {encoding}. Save the file as UTF-8, "
-            "or name its encoding with --encoding."
-        )
+    encoding = _checked_encoding(named) if named else _detected_encoding(source, head)
     text = head.decode(encoding, "ignore").lstrip("\ufeff")
+    if "\0" in text[:1024] and not head.startswith(_BYTE_ORDER_MARKS):
+        raise source.place.error(
+            "This is a binary file of a kind that cannot be read. "
+            "Pass text, JSON, CSV, Parquet or .spacy data, plain or in a gzip or zip file."
+        )
+    _check_bytes(source, encoding)
     newline = "\r" if "\r" in text and "\n" not in text.rstrip() else "\n"
-    return TextFile(source, encoding, newline, text)
+    file = TextFile(source, encoding, newline, text)
+    if not named and encoding in _WESTERN:
+        number, line = next((row for row in file.lines() if not row[1].isascii()), (None, ""))
+        cause = f"The file is not UTF-8, so it was read as {encoding}."
+        fix = "If this text looks wrong, name the encoding with --encoding."
+        reading.problems.append(file.at(number).problem("encoding", cause, fix, line.strip()))
+    return file
+
+
+def _detected_encoding(source: ByteSource, head: bytes) -> str:
+    sample = next((chunk for chunk in source.chunks() if not chunk.isascii()), head)
+    found = chardet.detect(
+        sample, max_bytes=CHUNK_BYTES, include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]
+    # The detector also calls damaged UTF-8 and other scripts Western, which would garble them.
+    foreign = sum(map(len, _NO_WESTERN_ACCENT.findall(sample)))
+    if found in _WESTERN and 4 * foreign >= len(_ACCENT.findall(sample)):
+        return "utf-8"
+    return found or "utf-8"
 
 
 def _checked_encoding(name: str) -> str:
@@ -127,23 +128,14 @@ def _checked_encoding(name: str) -> str:
     return name
 
 
-def _first_fault(source: ByteSource, encoding: str) -> tuple[Place, bytes, bytes]:
-    """Where decoding fails, the bytes around that point, and their chunk: none if it holds."""
-    decoder = codecs.getincrementaldecoder(encoding)()
+def _check_bytes(source: ByteSource, encoding: str) -> None:
     line = 1
     try:
-        for chunk in source.chunks():
-            line += decoder.decode(chunk).count("\n")
-        decoder.decode(b"", final=True)
+        for text in codecs.iterdecode(source.chunks(), encoding):
+            line += text.count("\n")
     except UnicodeError as error:
-        start, data = getattr(error, "start", 0), getattr(error, "object", chunk)
-        first = max(start - 15, data.rfind(b"\n", 0, start) + 1)
-        seen = data[first : start + 1] + data[start + 1 : start + 16].partition(b"\n")[0]
-        return Place(source.name, line + data.count(b"\n", 0, start)), seen, chunk
-    return source.place, b"", b""
-
-
-def _is_mostly_utf8(chunk: bytes) -> bool:
-    valid = chunk.decode(errors="ignore")
-    accented = len(valid) - len(valid.encode("ascii", "ignore"))
-    return 6 * accented > len(chunk) - len(valid.encode())
+        start, data = getattr(error, "start", 0), getattr(error, "object", b"")
+        raise Place(source.name, line + data.count(b"\n", 0, start)).error(
+            f"The bytes {show(data[max(start - 15, 0) : start + 16])} are not {encoding}. "
+            "Save the file as UTF-8, or name its encoding with --encoding."
+        ) from None

@@ -45,6 +45,19 @@ def test_the_first_accent_may_come_late(write):
     assert list(read_texts(write(content.encode("cp1252"))))[-1] == "Renée’s café is open."
 
 
+@pytest.mark.parametrize("text", ["a", "a +ADw-b+AD4- ~{c~}", "\x1b[31mERROR\x1b[0m \x07disk full"])
+def test_ascii_is_read_without_a_warning_whatever_it_resembles(write, text):
+    problems = []
+    assert (list(read_texts(write(text), problems=problems)), problems) == ([text], [])
+
+
+@pytest.mark.parametrize(
+    "text", ["Renée’s café – 5 €", "Größe: „klein“", "informação", "Où", "Xanax®"]
+)
+def test_a_short_western_text_keeps_its_characters(write, text):
+    assert list(read_texts(write(text.encode("cp1252")))) == [text]
+
+
 def test_a_byte_order_mark_outranks_the_named_encoding(marked):
     assert marked(RUSSIAN.encode("utf-8-sig"), encoding="cp1251") == ["[Москва](LOC) спит"]
 
