@@ -1,6 +1,6 @@
 """Bounds far above real use, which keep a damaged file from exhausting the machine."""
 
-#: Characters in one line of a text file, or in one record of a JSON or CSV file.
+#: Characters in one line of a text file, or in one record of a CSV file.
 MAX_RECORD_CHARACTERS = 16_000_000
 #: Columns in a file that has one token a row.
 MAX_COLUMNS = 100

@@ -106,9 +106,42 @@ def test_the_record_limit_does_not_apply_to_a_minified_array(write, monkeypatch)
     assert list(read_texts(write(content))) == texts
 
 
-def test_a_record_in_minified_json_is_named_by_its_number(read):
-    with pytest.raises(CrupError, match="line 1, record 2"):
+def test_a_record_of_an_array_is_named_by_its_number(read):
+    with pytest.raises(CrupError, match="data, record 2"):
         read(json.dumps([{"text": "a", "label": []}, {"text": "b", "label": [[0, 9, "X"]]}]))
+
+
+TEA, ALE = (json.dumps({"text": text, "label": [[0, 3, "X"]]}) for text in ("tea", "ale"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(json.dumps(json.loads(row), indent=2) for row in (TEA, ALE)),
+        f"{TEA}\ufeff{ALE}",
+        f"[{TEA}]\n[{ALE}]",
+        f"{TEA}\n{ALE}".replace('", ', '",\n '),
+        f'{{"data": [{TEA},\n{ALE}]}}',
+        '{"annotations": [null, ["tea", {"entities": [[0, 3, "X"]]}], '
+        '["ale", {"entities": [[0, 3, "X"]]}]]}',
+    ],
+    ids=["jq", "joined lines", "joined arrays", "wrapped lines", "wrapper", "null"],
+)
+def test_json_is_read_however_it_is_laid_out(marked, content):
+    assert marked(content) == ["[tea](X)", "[ale](X)"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"// export\n{TEA}\n{ALE}", "line 1.*Comments"),
+        (f"```json\n[\n{TEA},\n{ALE}\n]\n```", "line 1.*code fences"),
+        (f"[\n{TEA},\n{ALE},\n]", "line 4.*comma follows the last"),
+    ],
+)
+def test_what_is_nearly_json_is_refused_and_not_read_as_plain_text(write, content, message):
+    with pytest.raises(CrupError, match=message):
+        list(read_texts(write(content)))
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zipped, zlib.compress])
