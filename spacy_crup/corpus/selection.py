@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spacy_crup.corpus.annotators import AnnotatorFilter
 from spacy_crup.corpus.detection import find_content, format_names, records_of
-from spacy_crup.corpus.labels import with_final_labels
+from spacy_crup.corpus.label_cleaning import with_final_labels
 from spacy_crup.corpus.problems import BadRecordError, Place, UnknownFormatError, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.sources import ByteSource, find_sources

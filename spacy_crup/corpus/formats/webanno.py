@@ -11,7 +11,7 @@ from spacy_crup.annotations import Entity
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
 from spacy_crup.corpus.keys import several_spans_keys
-from spacy_crup.corpus.labels import join_tagged_spans
+from spacy_crup.corpus.label_cleaning import join_tagged_spans
 from spacy_crup.corpus.problems import Place, show, show_all
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 
