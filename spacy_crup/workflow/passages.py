@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from spacy.pipeline import Sentencizer
+
 PASSAGE_CHARACTERS = 600
 
+_MARKS = re.escape("".join(Sentencizer.default_punct_chars))
+# Chinese and Japanese put no space after a sentence.
+_SENTENCE_END = rf"[{_MARKS}][\"'”’)]*\s|[。｡！？]"
 # The best place to cut comes first: a line's end, a sentence's end, any space.
-_CUTS = [re.compile(cut) for cut in (r"\n", r"[.!?؟।][\"'”’)]*\s|[。！？]", r"\s")]
+_CUTS = [re.compile(cut) for cut in (r"\n", _SENTENCE_END, r"\s")]
 _WORD = re.compile(r"\w+")
 _NEAR_DUPLICATE = 0.7
 

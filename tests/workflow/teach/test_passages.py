@@ -1,5 +1,6 @@
 """Passages, near-duplicates, and the order in which texts are picked."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,11 +28,12 @@ def test_passages_are_short_and_lose_no_character(pieces):
         assert "".join("".join(passages).split()) == "".join(text.split())
 
 
-def test_a_long_text_is_cut_between_sentences():
-    sentences = [f"Sentence number {number} is about nothing at all." for number in range(60)]
-    passages = list(split_passages([" ".join(sentences)]))
+@pytest.mark.parametrize("end", [". ", "?” ", "؟ ", "۔ ", "। ", "։ ", "። ", "。"])
+def test_a_long_text_is_cut_between_sentences(end):
+    sentences = [f"Sentence {number}.5 is about nothing at all{end}" for number in range(60)]
+    passages = list(split_passages(["".join(sentences)]))
     assert len(passages) > 3
-    assert all(one.startswith("Sentence") and one.endswith("all.") for one in passages)
+    assert all(one.startswith("Sentence") and one.endswith(f"all{end.strip()}") for one in passages)
 
 
 def test_a_repeated_passage_comes_once():
