@@ -14,9 +14,10 @@ from typing import Any
 from pydantic import Field, NonNegativeInt
 from spacy.tokens import Doc, Token
 
-from benchmarks.baselines.chat import Chat, ChatSettings
+from benchmarks.baselines.chat import Answer, Chat, ChatSettings
 from benchmarks.recipe import Recipe
 from spacy_crup.annotations import Entity
+from spacy_crup.errors import CrupError
 
 _OUTSIDE = "O"
 _INSTRUCTION = (
@@ -37,8 +38,10 @@ class Llm:
         self.chat = Chat(self.options)
         #: For each type, sentences that mention it, as the prompt shows them.
         self.examples: dict[str, list[str]] = {}
-        #: How many answers so far did not give each word a known tag.
+        #: How many answers so far did not give each word a known tag, though they were whole.
         self.malformed = 0
+        #: How many sentences the server refused, and how many answers it cut short.
+        self.lost = {"refused": 0, "truncated": 0}
 
     def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
         self.update(docs, labels)
@@ -57,8 +60,19 @@ class Llm:
             return [[] for _ in docs]
         with ThreadPoolExecutor(self.options.workers) as pool:
             answers = list(pool.map(partial(self._ask, self._prompt()), docs))
-        tagged = list(map(self._read, docs, answers))
-        if malformed := sum(None in tags for tags in tagged):
+        if answers and all(answer.fault == "refused" for answer in answers):
+            raise CrupError(answers[0].cause)
+        for fault in self.lost:
+            if causes := [answer.cause for answer in answers if answer.fault == fault]:
+                self.lost[fault] += len(causes)
+                warnings.warn(
+                    f"{len(causes)} of {len(docs)} answers were {fault}, and the words that they "
+                    f"lack are O. {causes[0]}",
+                    stacklevel=2,
+                )
+        tagged = list(map(self._read, docs, (answer.text for answer in answers)))
+        whole = (tags for tags, answer in zip(tagged, answers, strict=True) if not answer.fault)
+        if malformed := sum(None in tags for tags in whole):
             self.malformed += malformed
             warnings.warn(
                 f"{malformed} of {len(docs)} answers left words without a known tag. Those are O.",
@@ -68,10 +82,10 @@ class Llm:
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
-        (folder / "state.json").write_text(json.dumps([self.examples, self.malformed]))
+        (folder / "state.json").write_text(json.dumps([self.examples, self.malformed, self.lost]))
 
     def restore(self, folder: Path) -> None:
-        self.examples, self.malformed = json.loads((folder / "state.json").read_text())
+        self.examples, self.malformed, self.lost = json.loads((folder / "state.json").read_text())
 
     def _prompt(self) -> str:
         lines = [_INSTRUCTION, f"Use all of these types: {', '.join(self.examples)}."]
@@ -82,9 +96,8 @@ class Llm:
                 lines += [f"In these examples, only {label} is marked:", *shown]
         return "\n".join(lines)
 
-    def _ask(self, prompt: str, doc: Doc) -> str:
-        turns = {"system": prompt, "user": " ".join(word.text for word in _words(doc))}
-        return self.chat.ask([{"role": role, "content": text} for role, text in turns.items()])
+    def _ask(self, prompt: str, doc: Doc) -> Answer:
+        return self.chat.ask(prompt, " ".join(word.text for word in _words(doc)))
 
     def _read(self, doc: Doc, answer: str) -> list[str | None]:
         """Each word's tag, or None. Words that the model drops or adds do not shift the others."""

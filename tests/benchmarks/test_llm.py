@@ -1,6 +1,7 @@
 """`--method llm`, against a chat server on the loopback interface."""
 
 import json
+import os
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,10 +19,13 @@ from tests.support.tiny import MENTIONS, toy_docs
 
 KEY = "sk-made-up-for-tests"
 TYPES = {word: label for label, group in MENTIONS.items() for word in " ".join(group).split()}
+RIGHT = "Dara [PER] Okafor [PER] met [O] Chen [PER]"
+DRAFT = "Dara [O] Okafor [O] met [PER] Chen [O]"
+RETRY_AFTER = {429: "7", 503: "0.5", 529: "2"}
 
 
-def completion(content):
-    return 200, json.dumps({"choices": [{"message": {"content": content}}]})
+def completion(content, **fields):
+    return 200, json.dumps({"choices": [{"message": {"content": content}, **fields}]})
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -31,6 +35,7 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         prompt, sentence = (message["content"] for message in request["messages"])
         self.server.requests.append((self.path, self.headers["Authorization"], prompt))
+        self.server.last = self.headers, request
         told = {word: label for word, label in TYPES.items() if label in prompt}
         right = " ".join(f"{word} [{told.get(word, 'O')}]" for word in sentence.split())
         status, body = self.server.replies.pop(0) if self.server.replies else completion(right)
@@ -38,7 +43,7 @@ class Handler(BaseHTTPRequestHandler):
             self.rfile.read()  # Until the client gives up.
             return
         self.send_response(status)
-        self.send_header("Retry-After", "7" if status == 429 else "0")
+        self.send_header("Retry-After", RETRY_AFTER.get(status, "0"))
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(body.encode())
@@ -67,7 +72,7 @@ def nlp():
 @pytest.fixture
 def ask(server, nlp):
     def ask(*replies, **options):
-        settings = {"url": server.url, "model": "mock", "retries": 2, "backoff_seconds": 0}
+        settings = {"url": server.url, "model": "mock", "retries": 2}
         method, doc = Llm(Recipe(baseline=settings | options)), nlp("Dara Okafor met Chen")
         method.learn(toy_docs(nlp.vocab, 20, ["PER"]), ["PER"])
         server.replies += replies
@@ -102,8 +107,57 @@ def test_a_stream_adds_examples_up_to_their_limit(server, experiment):
 def test_rate_limits_and_passing_faults_are_waited_out(ask, monkeypatch):
     waits = []
     monkeypatch.setattr("time.sleep", waits.append)
-    assert ask((429, "slow down"), (503, "busy")) == ["Dara Okafor", "Chen"]
-    assert waits == [7]
+    assert ask((429, "slow down"), (503, "busy"), (529, "overloaded"), retries=3) == [
+        "Dara Okafor",
+        "Chen",
+    ]
+    assert waits == [7, 0.5, 2]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"<think>{DRAFT}</think>\n{RIGHT}",
+        f"{DRAFT}</think>{RIGHT}",
+        [
+            {"type": "thinking", "text": DRAFT},
+            {"type": "text", "text": RIGHT[:13]},
+            {"type": "text", "text": RIGHT[13:]},
+        ],
+    ],
+)
+def test_only_the_final_answer_is_scored(ask, content):
+    assert ask(completion(content)) == ["Dara Okafor", "Chen"]
+
+
+@pytest.mark.parametrize(
+    ("content", "found"), [("Dara [PER] Okafor [PER] me", ["Dara Okafor"]), (f"<think>{DRAFT}", [])]
+)
+def test_an_answer_at_the_token_limit_is_truncated_and_not_malformed(ask, content, found):
+    with pytest.warns(UserWarning) as caught:
+        assert ask(completion(content, finish_reason="length")) == found
+    (message,) = (str(one.message) for one in caught if one.category is UserWarning)
+    assert "1 of 1 answers were truncated" in message and "baseline.parameters" in message
+
+
+def test_one_refused_sentence_costs_no_other_answer(server, nlp, tmp_path):
+    recipe = Recipe(baseline={"url": server.url, "model": "mock", "workers": 1})
+    method, resumed = Llm(recipe), Llm(recipe)
+    method.learn(toy_docs(nlp.vocab, 20, ["PER"]), ["PER"])
+    server.replies += [completion("Chen [PER]"), (400, "filtered")]
+    with pytest.warns(UserWarning, match="1 of 3 answers were refused.*400. filtered"):
+        assert list(map(len, method.predict([nlp("Chen")] * 3))) == [1, 0, 1]
+    method.save(tmp_path / "saved")
+    resumed.restore(tmp_path / "saved")
+    assert (resumed.malformed, resumed.lost) == (0, {"refused": 1, "truncated": 0})
+
+
+def test_parameters_take_the_place_of_the_temperature(ask, server):
+    ask()
+    assert server.last[1]["temperature"] == 0
+    ask(parameters={"max_tokens": 9})
+    assert server.last[1].keys() == {"model", "messages", "max_tokens"}
 
 
 @pytest.mark.parametrize(
@@ -170,3 +224,15 @@ def test_only_our_own_variable_gives_a_key(ask, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     ask()
     assert [authorization for _, authorization, _ in server.requests] == [None]
+
+
+@pytest.mark.parametrize("own_key", [KEY, ""])
+def test_no_variable_meant_for_openai_is_sent(ask, server, monkeypatch, own_key):
+    monkeypatch.setenv(KEY_VARIABLE, own_key)
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: private\nAuthorization: private")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/private")
+    ask()
+    assert "private" not in f"{server.requests} {server.last[0]}"
+    assert os.environ["OPENAI_API_KEY"] == "private"
