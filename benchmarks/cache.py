@@ -1,20 +1,19 @@
 """Frozen features that orders, methods and reruns share, so that each text is encoded once."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from unittest.mock import patch
 
-import torch
+import diskcache
+import safetensors.torch
 
 from spacy_crup.encoding.cache import FrozenText, MemoryCache
 from spacy_crup.encoding.encoder import Encoder, Words
 
 _MEMORY_MEGABYTES = 2048
-_BUSY_SECONDS = 120
 
 
 @contextmanager
@@ -32,37 +31,32 @@ def sharing_features(folder: Path | None) -> Iterator[None]:
         ]
         return store.fetch(keys, texts, partial(run_frozen, encoder))
 
-    store = _FeatureStore(folder)
-    with closing(store.database), patch.object(Encoder, run_frozen.__name__, cached):
-        yield
+    with _open(folder) if folder else nullcontext() as disk:
+        store = MemoryCache(_MEMORY_MEGABYTES) if disk is None else _FeatureStore(disk)
+        with patch.object(Encoder, run_frozen.__name__, cached):
+            yield
+
+
+def _open(folder: Path) -> diskcache.Cache:
+    # By default it would keep only a gigabyte, and make a file for nearly every text.
+    return diskcache.Cache(folder, eviction_policy="none", disk_min_file_size=2**24)
 
 
 class _FeatureStore(MemoryCache):
-    def __init__(self, folder: Path | None) -> None:
+    """Keys and values are bytes, which diskcache does not pickle."""
+
+    def __init__(self, disk: diskcache.Cache) -> None:
         super().__init__(_MEMORY_MEGABYTES)
-        if folder is not None:
-            folder.mkdir(parents=True, exist_ok=True)
-        self._on_disk = folder is not None
-        path = ":memory:" if folder is None else folder / "features.sqlite"
-        self.database = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
-        self.database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
-            "CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, words INTEGER, features BLOB)"
-        )
+        self._disk = disk
 
     def get(self, key: bytes) -> FrozenText | None:
-        if (text := super().get(key)) is not None:
-            return text
-        query = "SELECT words, features FROM texts WHERE key = ?"
-        if (row := self.database.execute(query, (key,)).fetchone()) is None:
-            return None
-        text = FrozenText(torch.frombuffer(bytearray(row[1]), dtype=torch.half).view(row[0], -1))
-        super().put(key, text)
+        if (text := super().get(key)) is None and (saved := self._disk.get(key)) is not None:
+            text = FrozenText(safetensors.torch.load(saved)["features"])
+            super().put(key, text)
         return text
 
     def put(self, key: bytes, text: FrozenText) -> None:
         super().put(key, text)
         # With trained layers, the frozen stage is the cheap part, and memory is enough.
-        if self._on_disk and not text.windows:
-            row = (key, len(text), text.features.numpy().tobytes())
-            self.database.execute("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)", row)
+        if not text.windows:
+            self._disk[key] = safetensors.torch.save({"features": text.features.contiguous()})
