@@ -19,7 +19,7 @@ from spacy_crup.corpus import ReadOptions, read_texts
 from spacy_crup.errors import CrupError
 from spacy_crup.workflow.apply import apply, records
 
-WILD = Path(__file__).parents[1] / "corpus/inputs/wild"
+WILD = Path(__file__).parents[2] / "corpus/inputs/wild"
 SPAN = {"start": 7, "end": 12, "label": "DRUG", "score": None}
 
 
