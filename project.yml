@@ -3,7 +3,7 @@ description: >
   The experiments of CRUP (Liu et al., AAAI 2024) and of few-shot class-incremental NER (Wang et
   al., ACL 2022), with their baselines. Run a workflow with `spacy project run ci-conll`, and
   change a variable with `spacy project run ci-conll . --vars.limit 500`. Results, tables and plots
-  go to metrics/. See docs/experiments.md.
+  go to metrics/. See benchmarks/README.md.
 
 vars:
   # A folder of corpora to copy from, in place of a download. OntoNotes has no download.
@@ -13,7 +13,7 @@ vars:
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
   # For the class-incremental, online and supervised workflows.
   config: "configs/crup_default.cfg"
-  # For the few-shot and add-a-label workflows.
+  # For the few-shot workflows.
   few_shot_config: "configs/fscil_default.cfg"
   # The first order of CoNLL's types, and how many rows of its Latin square are run.
   order: "PER,LOC,ORG,MISC"
@@ -36,7 +36,7 @@ vars:
   conll: "corpus/conll2003 --labels ${vars.order} --orders ${vars.orders} ${vars.crup}"
   ontonotes: "corpus/ontonotes5 --labels ORG,PERSON,GPE,DATE,CARDINAL,NORP ${vars.crup}"
   stock: "assets/corpora --base ${vars.base} ${vars.model} --cache training/features"
-  drugs: "${vars.base} corpus/drugs ${vars.fscil}"
+  drugs: "${vars.base} corpus/drugs ${vars.shared}"
 
 directories: [assets, corpus, training, metrics, packages]
 
@@ -251,7 +251,7 @@ commands:
       - ${vars.run} add-label ${vars.drugs} --method rehearsal -o metrics/add-drug-rehearsal.json
       - ${vars.run} add-label ${vars.drugs} --method second-ner -o metrics/add-drug-second-ner.json
       - ${vars.run} add-label ${vars.drugs} --method ruler -o metrics/add-drug-ruler.json
-    deps: [corpus/drugs, "${vars.few_shot_config}"]
+    deps: [corpus/drugs]
     outputs: [metrics/add-drug-ruler.json]
 
   - name: views-conll
@@ -283,9 +283,9 @@ commands:
       - python -c "import shutil, sys; shutil.rmtree(sys.argv[1], ignore_errors=True)" training/drugs-model
       - >-
         python -m spacy_crup learn ${vars.base} corpus/drugs/train.spacy --dev corpus/drugs/test.spacy
-        --config ${vars.few_shot_config} ${vars.model} --output training/drugs-model
+        ${vars.model} --output training/drugs-model
       - >-
         python -m spacy package training/drugs-model packages --name ${vars.package_name}
         --version ${vars.package_version} --build wheel --force
-    deps: [corpus/drugs, "${vars.few_shot_config}"]
+    deps: [corpus/drugs]
     outputs: [packages]

@@ -16,7 +16,7 @@ from spacy_crup.workflow.load import load
 
 #: The words by which a file's name shows its part.
 _NAMES = {
-    "train": {"train", "training"},
+    "train": {"train", "training", "pool"},
     "dev": {"dev", "development", "valid", "validation", "testa"},
     "test": {"test", "testing", "eval", "evaluation", "testb"},
     "no_entity": {"noentity"},

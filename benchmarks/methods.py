@@ -24,10 +24,11 @@ from benchmarks.baselines.oddl import Oddl
 from benchmarks.baselines.tapnet import LTapNet
 from benchmarks.dataset import count_mentions, masked
 from benchmarks.experiment import Experiment
-from benchmarks.ours import Ours
+from benchmarks.ours import Ours, Updating
 from benchmarks.recipe import Recipe
 from spacy_crup.annotations import Entity
 from spacy_crup.errors import CrupError
+from spacy_crup.workflow.learn.choice import LINEAR
 
 TAGGERS: dict[str, type[FineTuning]] = {
     "fine-tuning": FineTuning,
@@ -102,7 +103,10 @@ def teach(method: Learns, docs: Sequence[Doc], labels: Sequence[str]) -> dict[st
 
 def remarks(method: Method) -> dict[str, Any]:
     """What is worth recording about the method's predictions so far."""
-    return {"malformed_answers": method.malformed} if isinstance(method, Llm) else {}
+    if not isinstance(method, Llm):
+        return {}
+    counts = {"malformed": method.malformed, **method.lost}
+    return {f"{fault}_answers": count for fault, count in counts.items()}
 
 
 def choose(kind: str, names: Sequence[str], known: Collection[str]) -> list[str]:
@@ -129,6 +133,8 @@ def describe_method(name: str, protocol: str, experiment: Experiment) -> dict[st
         return own | {"settings": own["settings"] | variant.Options(**recipe.baseline).model_dump()}
     if name in (taggers := FEW_SHOT_TAGGERS if protocol == "few-shot" else TAGGERS):
         _refuse_unused(name, experiment.changes, _TAGGER_SETTINGS)
+        if recipe.component == LINEAR:
+            raise CrupError(f"{name} takes gradient steps. Leave out --component {LINEAR}.")
         own = recipe.describe()["settings"]
         shared = {"encoder": own["model"]["encoder"], "encoder_rate": own["encoder_rate"]}
         options = taggers[name].Options(**recipe.baseline).model_dump()
@@ -153,4 +159,6 @@ def make_method(name: str, experiment: Experiment) -> Method:
 
 def make_adder(name: str, recipe: Recipe, nlp: Language) -> Learns:
     """What adds labels to a pipeline that exists."""
-    return STOCK_RECIPES[name](recipe, nlp) if name in STOCK_RECIPES else Ours(recipe, nlp)
+    if name in STOCK_RECIPES:
+        return STOCK_RECIPES[name](recipe, nlp)
+    return (Updating if name == "update" else Ours)(recipe, nlp)

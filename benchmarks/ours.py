@@ -1,24 +1,27 @@
 """Our components as a benchmark method."""
 
+import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import minibatch
 from thinc.api import Adam
 
 import spacy_crup
 from benchmarks.recipe import Recipe, describe_component
 from spacy_crup.annotations import Entity
 from spacy_crup.papers.fscil.component import FscilRecognizer
-from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.learner import Learner, learners
 from spacy_crup.workflow.evaluate import predict_entities, unannotated
-from spacy_crup.workflow.learn.component import choose_component, find_component
-from spacy_crup.workflow.learn.config import read_config
+
+# A loop such as spaCy's own documentation shows.
+_EPOCHS, _BATCH_TEXTS = 10, 8
 
 
 class Ours:
@@ -28,7 +31,7 @@ class Ours:
         self.recipe, self.nlp = recipe, nlp
         #: Called once in a task, while its teacher and synthetic texts exist.
         self.on_replay: Callable[[FscilRecognizer], None] = lambda component: None
-        self._optimizer = Adam(recipe.planner.learn_rate, use_averages=False)
+        self._optimizer = Adam(recipe.learn_settings.learn_rate, use_averages=False)
 
     @classmethod
     def blank(cls, recipe: Recipe, lang: str) -> "Ours":
@@ -36,7 +39,8 @@ class Ours:
 
     @property
     def component(self) -> Learner | None:
-        return find_component(self.nlp, self.recipe.component)
+        named = (one for one in learners(self.nlp) if one.name == self.recipe.component)
+        return next(named, None)
 
     def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
         notes: dict[str, Any] = {}
@@ -63,7 +67,7 @@ class Ours:
     def update(self, docs: Sequence[Doc], labels: Sequence[str]) -> None:
         component = self.component or self._add_component()
         if component.annotated_labels != tuple(labels):
-            component.plan_task(labels, [], self.recipe.planner)
+            component.begin_task(labels)
         self.nlp.update([example_of(doc, self.nlp) for doc in docs], sgd=self._optimizer)
 
     def predict(self, docs: Sequence[Doc]) -> list[list[Entity]]:
@@ -76,21 +80,36 @@ class Ours:
         self.nlp = spacy_crup.load(folder)
 
     def _add_component(self) -> Learner:
-        recipe = self.recipe
+        recipe, settings = self.recipe, self.recipe.filled_settings
         torch.manual_seed(recipe.seed)
-        return choose_component(
-            self.nlp,
-            wanted=recipe.component,
-            encoder=recipe.encoder,
-            config=read_config(recipe.config),
-            seed=recipe.seed,
-        )
+        self.nlp.config["learn"] = recipe.learn
+        return cast(Learner, self.nlp.add_pipe(settings.pop("factory"), config=settings))
+
+
+class Updating(Ours):
+    """Learns each task as a spaCy app does, by `add_pipe`, `add_label` and a loop of `update`."""
+
+    def learn(self, docs: Sequence[Doc], labels: Sequence[str]) -> dict[str, Any]:
+        component, generator = self.component or self._add_component(), random.Random(0)
+        for label in labels:
+            component.add_label(label)
+        examples = [example_of(doc, self.nlp) for doc in docs]
+        with self.nlp.select_pipes(enable=[component.name]):
+            optimizer = self.nlp.resume_training()
+            for _ in range(_EPOCHS):
+                generator.shuffle(examples)
+                for batch in minibatch(examples, _BATCH_TEXTS):
+                    self.nlp.update(batch, sgd=optimizer)
+        return {}
 
 
 def describe_pipeline(nlp: Language) -> dict[str, Any]:
     """The last of our components as it is, which for an imported one no recipe can tell."""
-    component = find_component(nlp, None)
-    return {} if component is None else describe_component(nlp.get_pipe_config(component.name))
+    if not (components := learners(nlp)):
+        return {}
+    config = nlp.get_pipe_config(components[-1].name)
+    source = components[-1].model.encoder_model.source
+    return describe_component(config.merge({"model": {"encoder": {"name": source}}}))
 
 
 def example_of(doc: Doc, nlp: Language) -> Example:
@@ -101,6 +120,6 @@ def example_of(doc: Doc, nlp: Language) -> Example:
 def _recognized_share(component: FscilRecognizer) -> float:
     """The share of the synthetic texts in which the teacher finds exactly the intended entity."""
     assert component.task.teacher is not None
-    encoder, texts = component.model.encoder, [sample.text for sample in component.task.synthetic]
-    found = component.task.teacher(encoder, texts).argmax.split([len(text) for text in texts])
+    texts = [sample.text for sample in component.task.synthetic]
+    found = component.task.teacher(texts).argmax.split([len(text) for text in texts])
     return fmean(map(torch.equal, found, (sample.tags for sample in component.task.synthetic)))

@@ -10,37 +10,39 @@ from typing import Any, Self
 import spacy
 from confection import Config, ConfigValidationError
 
+from spacy_crup.encoding.settings import default_encoder
 from spacy_crup.errors import CrupError
-from spacy_crup.papers.training.schedule import Planner
-from spacy_crup.workflow.learn.component import DEFAULT_FACTORY
-from spacy_crup.workflow.learn.config import FACTORIES, read_config
+from spacy_crup.pipeline.settings import LearnSettings
+from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL
+from spacy_crup.workflow.learn.choice import FACTORIES, LINEAR
+from spacy_crup.workflow.learn.config import read_config
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """The three mappings hold only what differs from the defaults."""
 
-    component: str = DEFAULT_FACTORY
+    component: str = LINEAR
     encoder: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     learn: dict[str, Any] = field(default_factory=dict)
     baseline: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
+    lang: str = "en"
 
     @classmethod
     def read(
-        cls, *, component: str | None, encoder: str | None, config: Path | None, seed: int
+        cls, config: Path | None, *, component: str | None, default: str = LINEAR, **fields: Any
     ) -> Self:
+        """`default` is the component if neither the config nor `component` names one."""
         read = read_config(config)
-        component = component or read.factory or DEFAULT_FACTORY
+        component = component or read.factory or default
         if component not in FACTORIES:
-            raise CrupError(f"There is no component '{component}'. Use {' or '.join(FACTORIES)}.")
+            raise CrupError(f"There is no component '{component}'. Use {', '.join(FACTORIES)}.")
         if read.factory not in (None, component):
             raise CrupError(f"{config} is for {read.factory}, but the component is {component}.")
-        learn = read.planner.model_dump(exclude_unset=True)
-        return cls(
-            component=component, encoder=encoder, settings=read.settings, learn=learn, seed=seed
-        )
+        learn = read.learn.model_dump(exclude_unset=True)
+        return cls(component=component, settings=read.settings, learn=learn, **fields)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -48,8 +50,8 @@ class Recipe:
         return {"components": {self.component: deepcopy(self.settings)}, "learn": self.learn}
 
     @property
-    def planner(self) -> Planner:
-        return Planner.of(self.config)
+    def learn_settings(self) -> LearnSettings:
+        return LearnSettings.of(self.config)
 
     @property
     def filled_settings(self) -> dict[str, Any]:
@@ -57,13 +59,9 @@ class Recipe:
         nlp = spacy.blank("xx")
         nlp.add_pipe(self.component, config=deepcopy(self.settings))
         filled = json.loads(json.dumps(nlp.get_pipe_config(self.component)))
-        if self.encoder is not None:
-            filled["model"]["encoder"]["name"] = self.encoder
+        encoder = filled["model"]["encoder"]
+        encoder["name"] = self.encoder or encoder["name"] or default_encoder(self.lang)
         return filled
-
-    def without_outside_data(self) -> Self:
-        """With no prior and no ordinary text, unless the settings name them."""
-        return replace(self, settings={"ordinary_text": False, "prior": None} | self.settings)
 
     def changed(self, assignments: Sequence[str]) -> Self:
         """With each KEY=VALUE applied: a component's dotted setting, `learn.*` or `baseline.*`."""
@@ -74,7 +72,7 @@ class Recipe:
             text = Config({"settings": _sections(self.filled_settings)}).merge(own).to_str()
             changed = Config().from_str(text, overrides=dict(map(_parse, assignments)))
             recipe = replace(self, **changed)
-            _ = recipe.filled_settings, recipe.planner  # A mistake shows before any work.
+            _ = recipe.filled_settings, recipe.learn_settings  # A mistake shows before any work.
         except ConfigValidationError as error:
             raise CrupError(f"--set has a bad setting.\n{str(error).strip()}") from error
         return recipe
@@ -89,6 +87,11 @@ class Recipe:
 
 def describe_component(config: Mapping[str, Any]) -> dict[str, Any]:
     settings = json.loads(json.dumps(config))
+    settings = {
+        name: value
+        for name, value in settings.items()
+        if name not in OF_CRUP | OF_FSCIL or value is not None
+    }
     encoder = without_folder(settings["model"]["encoder"].pop("name"))
     return {"component": settings.pop("factory"), "encoder": encoder, "settings": settings}
 

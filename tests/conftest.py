@@ -5,34 +5,46 @@ import pytest
 
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    """The folder of a random four-layer BERT whose vocabulary covers the toy language."""
-    from tests.support.tiny import save_model
+    """The folder of a random four-layer BERT for the toy language, with a prior for it."""
+    from spacy.vocab import Vocab
 
-    folder = tmp_path_factory.mktemp("encoder")
-    save_model(folder, word_scale=10)
+    import spacy_crup
+    from tests.support.tiny import save_model, toy_docs, write_columns
+
+    save_model(folder := tmp_path_factory.mktemp("encoder"), word_scale=10)
+    data = tmp_path_factory.mktemp("prior") / "data.txt"
+    write_columns(data, toy_docs(Vocab(), 200, ["PER", "LOC", "DRUG"]))
+    small = {"hidden_width": 32, "embedding_width": 16, "steps": 60, "warm_up_steps": 5}
+    settings = small | {"learn_rate": 0.01, "least_gain": 0.0, "lower_case_share": 0.0}
+    path = folder / "prior.safetensors"
+    spacy_crup.train_prior([data], path, encoder=str(folder), lang="xx", settings=settings)
     return str(folder)
 
 
 @pytest.fixture(scope="session")
-def prior(tiny_encoder, tmp_path_factory):
-    """The path of a prior for the tiny encoder."""
-    from spacy.vocab import Vocab
+def prior(tiny_encoder):
+    from tests.support.tiny import prior_of
 
-    import spacy_crup
-    from tests.support.tiny import toy_docs, write_columns
+    return prior_of(tiny_encoder)["prior"]
 
-    folder = tmp_path_factory.mktemp("prior")
-    data = write_columns(folder / "data.txt", toy_docs(Vocab(), 200, ["PER", "LOC", "DRUG"]))
-    small = {"hidden_width": 32, "embedding_width": 16, "steps": 60, "warm_up_steps": 5}
-    settings = small | {"learn_rate": 0.01, "least_gain": 0.0, "lower_case_share": 0.0}
-    path = folder / "prior.safetensors"
-    spacy_crup.train_prior([data], path, encoder=tiny_encoder, lang="xx", settings=settings)
-    return str(path)
+
+@pytest.fixture(scope="session", params=["linear_ner", "crup_ner", "fscil_crf_ner"])
+def component(request):
+    return request.param
 
 
 @pytest.fixture(scope="session", params=["crup_ner", "fscil_crf_ner"])
-def component(request):
+def paper(request):
+    """One of the components that take gradient steps."""
     return request.param
+
+
+@pytest.fixture
+def trained_paper(paper, trained_folders):
+    """A fresh copy of the pipeline in which `paper` has learned PER, and then LOC."""
+    import spacy
+
+    return spacy.load(trained_folders[paper])
 
 
 @pytest.fixture(scope="session")

@@ -17,26 +17,32 @@ LAYERS = [
     {"errors", "annotations", "batching", "ordinary"},
     {"extras", "output", "settings"},
     {"nn", "encoding", "corpus", "scoring"},
+    {"prior"},
     {"pipeline", "report"},
-    {"pretraining"},
+    {"linear", "papers", "pretraining"},
+    {"saved"},
     {"workflow", "terminal"},
-    {"page"},
+    {"page", "factories"},
     {"cli"},
     {"__init__", "__main__"},
 ]
+#: Within `papers`, each may import only itself and `training`.
+PAPERS = ("crup", "fscil", "training")
 FRAMEWORKS = {
     "nn": {"spacy", "thinc", "transformers", "spacy_transformers"},
     "encoding": {"spacy", "spacy_transformers"},
     "corpus": {"torch", "transformers", "spacy_transformers"},
 }
+WITH_SETTINGS = ("encoding", "pipeline", "linear", "saved", *(f"papers.{one}" for one in PAPERS))
 #: What every spaCy pipeline imports.
 ENTRY_POINT_IMPORTS = [
     "spacy_crup",
     "spacy_crup.errors",
     "spacy_crup.settings",
     "spacy_crup.factories",
-    *(f"spacy_crup.{part}" for part in ("encoding", "nn", "pipeline")),
-    *(f"spacy_crup.{part}.settings" for part in ("encoding", "nn", "pipeline")),
+    "spacy_crup.papers",
+    "spacy_crup.saved.architectures",
+    *(f"spacy_crup.{part}{module}" for part in WITH_SETTINGS for module in ("", ".settings")),
 ]
 
 
@@ -61,6 +67,13 @@ def test_imports_run_one_way():
             if upward or root in FRAMEWORKS.get(part, ()):
                 wrong.append((str(path.relative_to(PACKAGE)), ".".join([root, *rest])))
     assert wrong == []
+
+
+@pytest.mark.parametrize("folder", PAPERS)
+def test_each_paper_stands_alone(folder):
+    trees = (ast.parse(path.read_text("utf-8")) for path in PACKAGE.glob(f"papers/{folder}/*.py"))
+    modules = [parts for tree in trees for parts in imported(ast.walk(tree))]
+    assert {parts[2] for parts in modules if parts[1:2] == ["papers"]} == {folder, "training"}
 
 
 def test_no_modules_import_each_other_even_for_typing():

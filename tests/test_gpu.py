@@ -6,7 +6,7 @@ import torch
 from thinc.util import has_cupy_gpu
 
 import spacy_crup
-from spacy_crup.pipeline import checkpoints
+from spacy_crup.papers.training import checkpoints
 from spacy_crup.workflow.load import use_gpu
 from tests.support.tiny import entities, save_model
 from tests.support.training import ALL_ENTITIES, SENTENCE, teach, worst_f1
@@ -32,6 +32,8 @@ def test_a_pipeline_learns_on_the_gpu_and_loads_on_the_cpu(
 ):
     monkeypatch.setattr(checkpoints, "_INTERVAL_SECONDS", 0)
     settings = {"model": {"encoder": {"trained_depth": trained_depth}}}
+    if component == "linear_ner" and trained_depth:
+        pytest.skip("linear_ner never trains its encoder.")
     if component == "fscil_crf_ner":
         settings["protect_old_labels"] = not trained_depth
     options = {"settings": settings, "measure": True, "checkpoints": tmp_path / "checkpoints"}

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from benchmarks.baselines.distillation import ExtendNer
 from benchmarks.baselines.network import TaggerNetwork
 from spacy_crup.encoding.encoder import Words
+from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.papers.fscil.distillation import collapsed_divergence
 from spacy_crup.papers.fscil.inversion import sample_tags
-from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline.gold import Gold
 
 _LONGEST_TEXT = 8
@@ -74,8 +74,8 @@ class AsDfd(ExtendNer):
     def construct(self, teacher: TaggerNetwork, types: int) -> tuple[Tensor, RaggedLayout, Tensor]:
         """Standardized texts, their layout, and the tags that the teacher should find in them."""
         options, device = self.options, self.encoder.device
-        slots = list(range(types)) * options.samples
-        wanted = [sample_tags(slot, _LONGEST_TEXT, _LONGEST_ENTITY) for slot in slots]
+        labels = list(range(types)) * options.samples
+        wanted = [sample_tags(label, _LONGEST_TEXT, _LONGEST_ENTITY) for label in labels]
         tags, layout = torch.cat(wanted).to(device), RaggedLayout.of(wanted, device)
         inputs = options.inversion_noise * torch.randn(len(tags), self.encoder.width, device=device)
         optimizer = torch.optim.Adam([inputs.requires_grad_()], options.inversion_rate)

@@ -11,9 +11,9 @@ from benchmarks.baselines.network import TaggerNetwork
 from benchmarks.baselines.replay import BalancedMemory, Replaying
 from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
+from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.papers.crup.contrastive import balanced_sample
 from spacy_crup.papers.crup.prototypes import class_means
-from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.settings import Share
 

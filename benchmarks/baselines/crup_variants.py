@@ -11,12 +11,14 @@ import torch
 from pydantic import NonNegativeFloat
 from spacy.language import Language
 from spacy.tokens import Doc
+from thinc.api import Optimizer
 from torch import Tensor
 
 from benchmarks.baselines.consolidation import Consolidation, MovingFisher, PathIntegral
 from benchmarks.ours import Ours
 from benchmarks.recipe import Recipe
 from spacy_crup.errors import CrupError
+from spacy_crup.papers.training.component import GradientLearner
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.settings import Settings
 
@@ -68,13 +70,13 @@ class CrupVariant(Ours):
     @contextmanager
     def _pulling(self) -> Iterator[None]:
         """`learn` may build the model itself, so it is the class that is wrapped."""
-        step = TaggerModel.step
+        step = GradientLearner.finish_update
 
-        def pulled(model: TaggerModel, *arguments: Any, **options: Any) -> None:
-            with self.consolidation.pulling(_weights(model), self.options.strength):
-                step(model, *arguments, **options)
+        def pulled(component: GradientLearner, optimizer: Optimizer) -> None:
+            with self.consolidation.pulling(_weights(component.model), self.options.strength):
+                step(component, optimizer)
 
-        with patch.object(TaggerModel, step.__name__, pulled):
+        with patch.object(GradientLearner, step.__name__, pulled):
             yield
 
 

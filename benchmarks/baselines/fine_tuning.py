@@ -13,9 +13,16 @@ from torch import Tensor, nn
 from benchmarks.baselines.tagger import TEXTS_AT_ONCE, Tagger
 from spacy_crup.corpus import corpus_from_docs
 from spacy_crup.encoding.encoder import Words
+from spacy_crup.papers.training.schedule import Schedule
+from spacy_crup.pipeline.gold import Gold, allowed_tags, count_words, in_gold_entity, in_parts
 from spacy_crup.pipeline.label_table import LabelTable
-from spacy_crup.pipeline.gold import Gold, allowed_tags, in_gold_entity
-from spacy_crup.workflow.learn.examples import in_parts, read_golds
+from spacy_crup.workflow.learn.examples import read_golds
+
+_STREAM_MENTION_WEIGHT = 3.0
+_MOST_MENTION_WEIGHT = 10.0
+_AMPLE_MENTIONS = 1000
+# The most weight that the mentions get together, as a share of the number of words.
+_MENTION_BALANCE = 0.2
 
 
 class FineTuning(Tagger):
@@ -33,11 +40,11 @@ class FineTuning(Tagger):
         golds = self.read(docs, labels)
         self.add_labels(labels)
         self.observe(golds)
-        planner = self.recipe.planner
-        self.step(golds, planner.learn_rate, planner.plan(labels, []).mention_weight)
+        settings = self.recipe.learn_settings
+        self.step(golds, settings.learn_rate, settings.mention_weight or _STREAM_MENTION_WEIGHT)
 
     def read(self, docs: Sequence[Doc], labels: Sequence[str]) -> list[Gold]:
-        golds = in_parts(read_golds(corpus_from_docs(docs), labels), self.recipe.planner.text_words)
+        golds = in_parts(read_golds(corpus_from_docs(docs), labels))
         self.encode([gold.words for gold in golds])
         return golds
 
@@ -48,13 +55,14 @@ class FineTuning(Tagger):
 
     def train(self, golds: Sequence[Gold], labels: Sequence[str]) -> int:
         """On the schedule that `learn` would choose. Returns the number of steps."""
-        plan = self.recipe.planner.plan(labels, golds)
-        schedule = self.recipe.planner.schedule(plan, golds)
+        settings = self.recipe.learn_settings
+        schedule = Schedule.of(settings, golds)
+        mention_weight = settings.mention_weight or _mention_weight(golds, labels)
         self._optimizer = None
         self.observe(golds[:TEXTS_AT_ONCE])
         batches = schedule.batches(golds, random.Random(self.recipe.seed))
         for step, batch in enumerate(islice(batches, schedule.steps)):
-            self.step(batch, schedule.rate_at(step), plan.mention_weight)
+            self.step(batch, schedule.rate_at(step), mention_weight)
         return schedule.steps
 
     def step(self, golds: Sequence[Gold], rate: float, mention_weight: float) -> None:
@@ -113,3 +121,15 @@ class FineTuning(Tagger):
 def cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
     """Minus the log probability of the allowed classes together: (..., classes) to (...)."""
     return -logits.log_softmax(dim=-1).masked_fill(~allowed, -torch.inf).logsumexp(dim=-1)
+
+
+def _mention_weight(golds: Sequence[Gold], labels: Sequence[str]) -> float:
+    """A model without a prior that is fitted to a few mentions misses the rest of the label.
+
+    Weight makes up for that, but only as far as there are other words to balance it.
+    """
+    entities = [entity for gold in golds for entity in gold.entities]
+    wanted = (_AMPLE_MENTIONS / max(len(entities) / len(labels), 1)) ** 0.5
+    mentioned = sum(end - start for start, end, _ in entities)
+    balanced = _MENTION_BALANCE * count_words(golds) / max(mentioned, 1)
+    return min(max(min(wanted, balanced), 1), _MOST_MENTION_WEIGHT)

@@ -14,8 +14,8 @@ from benchmarks.baselines.distillation import ExtendNer
 from benchmarks.baselines.tagger import TEXTS_AT_ONCE
 from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
-from spacy_crup.papers.crup.prototypes import class_means
 from spacy_crup.nn.tags import label_of
+from spacy_crup.papers.crup.prototypes import class_means
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.settings import Share
 

@@ -3,9 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from spacy_crup.nn.standardizer import ContextNetwork, Standardizer
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.settings import HeadSettings
+from spacy_crup.nn.standardizer import Standardizer
+from spacy_crup.papers.training.context import ContextNetwork
+from spacy_crup.papers.training.head import STANDARDIZER_WORDS
+from spacy_crup.papers.training.settings import HeadSettings
 
 
 class TaggerNetwork(nn.Module):
@@ -13,10 +15,10 @@ class TaggerNetwork(nn.Module):
 
     def __init__(self, feature_width: int, hidden_width: int) -> None:
         super().__init__()
-        settings = HeadSettings(hidden_width=hidden_width)
-        self.standardizer = Standardizer(feature_width, words=settings.standardizer_words)
+        dropout = HeadSettings(hidden_width=hidden_width).dropout
+        self.standardizer = Standardizer(feature_width, words=STANDARDIZER_WORDS)
         self.context = (
-            ContextNetwork(feature_width, hidden_width, settings) if hidden_width else None
+            ContextNetwork(feature_width, hidden_width, dropout=dropout) if hidden_width else None
         )
         self.outputs: list[nn.Linear] = nn.ModuleList()  # type: ignore[assignment]
         self.width = hidden_width or feature_width

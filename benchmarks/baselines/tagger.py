@@ -45,7 +45,7 @@ class Tagger:
         settings = recipe.filled_settings
         block = {"model": settings["model"]["encoder"]}
         self._owner = cast(EncoderModel, registry.resolve(block)["model"])
-        self._owner.download()
+        self._owner.download(recipe.lang)
         self.encoder_rate = settings["encoder_rate"]
         self.labels: list[str] = []
         self.new_network()
@@ -74,8 +74,8 @@ class Tagger:
             firsts, lasts = find_spans(tags)
             columns = (layout.texts[firsts], layout.positions[firsts], layout.positions[lasts])
             rows = torch.stack([*columns, label_of(tags[firsts])], dim=1).tolist()
-            for text, first, last, slot in rows:
-                found[indices[text]].append((first, last + 1, self.labels[slot]))
+            for text, first, last, label in rows:
+                found[indices[text]].append((first, last + 1, self.labels[label]))
         return found
 
     def features(self, texts: Sequence[Words], model: Snapshot | None = None) -> Tensor:

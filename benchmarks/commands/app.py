@@ -9,7 +9,8 @@ from benchmarks.commands import files, headline, speed
 from benchmarks.commands.options import (
     cap_option,
     count_option,
-    paper_command,
+    crup_command,
+    fscil_command,
     protocol_command,
     setting_option,
 )
@@ -29,7 +30,7 @@ app = typer.Typer(
 _LABELS_HELP = "The types, in order. Default: commonest first."
 Labels = Annotated[list[str] | None, typer.Option(metavar="A,B", help=_LABELS_HELP)]
 Top = Annotated[int | None, count_option("Only the first N types.")]
-MethodName = Annotated[str, typer.Option(help="ours, or a baseline from docs/experiments.md.")]
+MethodName = Annotated[str, typer.Option(help="ours, or a baseline from benchmarks/README.md.")]
 Orders = Annotated[int, count_option("How many rows of a Latin square.")]
 Samples = Annotated[int, count_option("How many random samples to average.")]
 
@@ -39,7 +40,7 @@ def _choose(experiment: "Experiment", labels: Labels, top: Top = None) -> list[s
 
 
 @app.command()
-@paper_command
+@crup_command
 def slices(
     experiment: "Experiment",
     method: MethodName = "ours",
@@ -49,7 +50,6 @@ def slices(
     orders: Orders = 1,
     evaluate_every: Annotated[int, count_option("Score every Nth step, and the last.")] = 1,
     evaluate_at: Annotated[list[int] | None, count_option("Score this step too.")] = None,
-    *,
     holding: Annotated[
         bool, typer.Option("--holding", help="Give a task only sentences that hold its type.")
     ] = False,
@@ -63,7 +63,7 @@ def slices(
 
 
 @app.command()
-@paper_command
+@fscil_command
 def few_shot(
     experiment: "Experiment",
     shots: Annotated[list[int] | None, count_option("Mentions a type. Default: 5, 10.")] = None,
@@ -115,7 +115,7 @@ def add_label(
 
 
 @app.command()
-@paper_command
+@crup_command
 def online(
     experiment: "Experiment",
     method: MethodName = "ours",
@@ -131,7 +131,7 @@ def online(
 
 
 @app.command()
-@paper_command
+@crup_command
 def supervised(
     experiment: "Experiment", method: MethodName = "ours", labels: Labels = None, top: Top = None
 ) -> "Result":
@@ -142,7 +142,7 @@ def supervised(
 
 
 @app.command()
-@paper_command
+@crup_command
 def confidence(
     experiment: "Experiment",
     model: Annotated[str | None, typer.Option(help="Default: train one on the corpus.")] = None,
@@ -171,7 +171,7 @@ def suggest(
 
 
 @app.command()
-@paper_command
+@crup_command
 def prototypes(experiment: "Experiment", labels: Labels = None, top: Top = None) -> "Result":
     """The distances among crup_ner's prototypes after each slice."""
     from benchmarks.protocols.geometry import run_prototypes
@@ -180,7 +180,7 @@ def prototypes(experiment: "Experiment", labels: Labels = None, top: Top = None)
 
 
 @app.command()
-@paper_command
+@fscil_command
 def synthetic(
     experiment: "Experiment",
     labels: Labels = None,

@@ -25,7 +25,7 @@ def _suite(
     experiment: "Experiment",
     base: Base = "en_core_web_sm",
     method: Annotated[
-        list[str] | None, typer.Option(help="ours, ruler, ner. Default: all.")
+        list[str] | None, typer.Option(help="ours, update, ruler, ner. Default: all.")
     ] = None,
     labels: SuiteLabels = None,
     regime: Annotated[

@@ -57,12 +57,12 @@ def log(line: str) -> None:
 
 
 def protocol_command(
-    protocol: Callable[..., "Result"], without: Sequence[str] = (), *, methods_alone: bool = False
+    protocol: Callable[..., "Result"], without: Sequence[str] = (), *, default: str = "linear_ner"
 ) -> Callable[..., None]:
     """Turn a function of an `Experiment` and its own flags into a command with the shared ones.
 
-    Those named in `without` are not offered, and keep their defaults. `methods_alone` leaves out
-    the prior and the ordinary text, unless they are asked for.
+    Those named in `without` are not offered, and keep their defaults. `default` is the component
+    that runs unless another is asked for.
     """
 
     def command(
@@ -71,7 +71,7 @@ def protocol_command(
         context: typer.Context,
         output: Annotated[Path | None, output_option("FILE", "Default: in metrics/.")] = None,
         name: Annotated[str | None, typer.Option(help="What tables call this run.")] = None,
-        component: Annotated[str | None, typer.Option(help="crup_ner or fscil_crf_ner.")] = None,
+        component: Annotated[str | None, typer.Option(help=f"Default: {default}.")] = None,
         encoder: EncoderName = None,
         config: Annotated[Path | None, typer.Option(help="A spaCy config with settings.")] = None,
         changes: Annotated[list[str] | None, setting_option("--set", _SET_HELP)] = None,
@@ -95,12 +95,14 @@ def protocol_command(
 
         require_file(output)
         use_gpu(gpu_id)
-        recipe = Recipe.read(component=component, encoder=encoder, config=config, seed=seed)
+        recipe = Recipe.read(
+            config, component=component, default=default, encoder=encoder, seed=seed, lang=lang
+        )
         experiment = Experiment(
             corpus=corpus,
             coarse=coarse,
             options=options,
-            configured=recipe.without_outside_data() if methods_alone else recipe,
+            configured=recipe,
             changes=changes or (),
             lang=lang,
             split=split.value,
@@ -128,8 +130,9 @@ def protocol_command(
     return command if "options" in without else with_read_options(command)
 
 
-#: For the papers' protocols, which compare methods that all see the same data.
-paper_command = functools.partial(protocol_command, methods_alone=True)
+#: For each paper's own protocols.
+crup_command = functools.partial(protocol_command, default="crup_ner")
+fscil_command = functools.partial(protocol_command, default="fscil_crf_ner")
 
 
 def require_file(output: Path | None) -> None:

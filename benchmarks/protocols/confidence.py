@@ -31,7 +31,7 @@ def run_confidence(
     if not judged:
         raise CrupError(
             f"No entity of {', '.join(labels)} was found with a confidence, so there is nothing "
-            f"to measure. Only crup_ner and fscil_crf_ner give one."
+            f"to measure. Only our components give one."
         )
     scores, right = map(numpy.array, zip(*judged, strict=True))
     bins = calibration_bins(scores, right)

@@ -19,7 +19,7 @@ from benchmarks.recipe import Recipe
 from benchmarks.tasks import CONLL_ORDERS, ONTONOTES_GROUPS, draw_shots, latin_orders
 from spacy_crup.encoding.settings import EncoderSettings
 from spacy_crup.errors import CrupError
-from spacy_crup.nn.settings import CrfHeadSettings
+from spacy_crup.papers.fscil.settings import CrfHeadSettings
 from spacy_crup.scoring import Counts, score_entities
 
 #: The types of each step.

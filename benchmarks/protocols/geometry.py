@@ -11,10 +11,10 @@ from benchmarks.methods import teach
 from benchmarks.ours import Ours
 from benchmarks.tasks import draw_shots, random_slices
 from spacy_crup.errors import CrupError
-from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.nn.tags import OUTSIDE, begin_tag
-from spacy_crup.pipeline.decoding import visible_words
+from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.papers.fscil.component import FscilRecognizer
+from spacy_crup.pipeline.decoding import visible_words
 
 _REAL_SENTENCES = 300
 _MOST_POINTS = 150

@@ -36,7 +36,8 @@ LABELS = {
 }
 #: Each method's name in `methods`. The baselines start from a blank pipeline, since a base's
 #: other labels are not scored here.
-METHODS = {"ours": "ours", "ruler": "ruler", "ner": "second-ner"}
+METHODS = {"ours": "ours", "update": "update", "ruler": "ruler", "ner": "second-ner"}
+_OURS = {"ours", "update"}
 
 #: Ten mentions fill one batch, so the usual 30 epochs would leave a new `ner` all but untrained.
 _NER_OPTIONS = {"epochs": 100, "most_updates": 600, "dropout": 0.2}
@@ -101,12 +102,12 @@ def run_suite(
     counts = {regime: samples or REGIMES[regime].samples for regime in regimes}
 
     def measure(method: str, regime: str, pool: list[Doc], test: BaseOutput, label: str) -> Result:
-        learner = spacy_crup.load(base if method == "ours" else f"blank:{nlp.lang}")
+        learner = spacy_crup.load(base if method in _OURS else f"blank:{nlp.lang}")
         adder = make_adder(METHODS[method], recipes[method], learner)
         row = REGIMES[regime].teach(adder, pool, label, base)
         learner = adder.nlp if isinstance(adder, Ours) else learner
         found, elsewhere = (
-            texts.predict(learner) if method == "ours" else predict_entities(learner, texts.gold)
+            texts.predict(learner) if method in _OURS else predict_entities(learner, texts.gold)
             for texts in (test, ordinary)
         )
         row |= metrics.figures_of(score_entities(test.gold, found, [label]))
@@ -133,7 +134,11 @@ def run_suite(
         "base": without_folder(base),
         "baseline": baseline,
         "ordinary_words": sum(map(len, ordinary.gold)),
-        **({} if "ours" in methods else {"component": None, "encoder": None, "settings": {}}),
+        **(
+            {}
+            if _OURS.intersection(methods)
+            else {"component": None, "encoder": None, "settings": {}}
+        ),
         **_summary(runs),
         "runs": runs,
     }

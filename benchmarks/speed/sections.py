@@ -27,7 +27,7 @@ from spacy_crup.extras import import_extra
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.workflow.evaluate import entity_labels, predict_entities, unannotated
 from spacy_crup.workflow.learn import learn
-from spacy_crup.workflow.learn.config import FACTORIES
+from spacy_crup.workflow.learn.choice import FACTORIES, LINEAR
 from spacy_crup.workflow.load import import_classifier
 
 #: Titles and their rows.
@@ -36,8 +36,8 @@ Tables = Iterator[tuple[str, list[dict[str, Any]]]]
 _LIBRARIES = ("spacy", "spacy-transformers", "torch", "transformers", "onnxruntime")
 _STOCK = "transformer + ner"
 _OURS = [Subject(name, optimized) for name in FACTORIES for optimized in (False, True)]
-_DEFAULT = [Subject("fscil_crf_ner", optimized) for optimized in (False, True)]
-_SHALLOW = Subject("fscil_crf_ner", optimized=True, depths=(0.0, 0.17))
+_DEFAULT = [Subject(LINEAR, optimized) for optimized in (False, True)]
+_SHALLOW = Subject(LINEAR, optimized=True, depths=(0.0, 0.17))
 _DOCUMENT_WORDS = 500
 _STEPS, _STEP_TEXTS = 2, 32
 _MANY_LABELS = 66
@@ -199,7 +199,8 @@ def _add_labels(nlp: Language, component: str, docs: Sequence[Doc]) -> None:
     """Each new label is one word, taught for one step. That costs as much to run as a real one."""
     # Replay changes nothing about the result's size, and would take minutes over so many tasks.
     no_replay = {"replay_weight": 0.0} if component == "fscil_crf_ner" else {}
-    config = {"components": {component: no_replay}, "learn": {"epochs": 1}}
+    one_step = {} if component == LINEAR else {"epochs": 1}
+    config = {"components": {component: no_replay}, "learn": one_step}
     numbers = range(len(entity_labels(nlp)), _MANY_LABELS)
     for number, doc in zip(numbers, cycle(docs)):
         example = unannotated(doc, nlp)

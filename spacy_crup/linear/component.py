@@ -10,14 +10,10 @@ from spacy_crup.errors import CrupError
 from spacy_crup.linear.design import DesignBuilder
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.linear.incremental import IncrementalFitter
-from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.revising import RevisingRecognizer
 from spacy_crup.linear.settings import LinearSettings
-from spacy_crup.nn.standardizer import VARIANCE_FLOOR
-from spacy_crup.pipeline.features import features_of
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.ordinary import ordinary_golds
 from spacy_crup.pipeline.rereading import recognize
 from spacy_crup.pipeline.task import Run, Task
 
@@ -62,26 +58,14 @@ class LinearRecognizer(RevisingRecognizer, Learner):
                 f"'{self.name}' never trains its encoder, but trained_depth is above 0. "
                 f"Set it to 0, or use crup_ner or fscil_crf_ner."
             )
-        ordinary = ordinary_golds(self.nlp.lang) if settings.ordinary_text else ()
-        ordinary = [*ordinary, *self.task.negatives]
-        if self.head.linear is None:
-            self.head.add_linear(self._first_posterior([*golds, *ordinary]))
-        elif settings.prior is None and self.head.linear.prior is not None:
+        if self.head.linear and self.head.linear.prior and settings.prior is None:
             raise CrupError(f"'{self.name}' is built on its prior, so prior cannot become null.")
+        self._add_linear_scores(golds)
         self._assign_roles()
         builder = DesignBuilder(encoder, self.head, self.table, partial(recognize, self.nlp, self))
         self.task.fitter = IncrementalFitter(
-            builder, ordinary=ordinary, curvature_rank=settings.curvature_rank
+            builder, ordinary=self._ordinary_texts(), curvature_rank=settings.curvature_rank
         )
-
-    def _first_posterior(self, golds: Sequence[Gold]) -> Posterior:
-        """On the prior, or else on features that are standardized by `golds`."""
-        if (prior := self.find_prior()) is not None:
-            return Posterior.around(prior)
-        encoder = self.model.encoder
-        posterior = Posterior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR)
-        posterior.to(encoder.device).standardizer.observe(features_of(encoder, golds))
-        return posterior
 
     def _assign_roles(self) -> None:
         """Mark the task's labels that correct an earlier recognizer's, or are kinds of another."""

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import grow_transitions, restart_transitions
+from spacy_crup.nn.tags import grow_transitions
 from spacy_crup.pipeline.head import Head
 from spacy_crup.prior.scores import Design
 
@@ -39,9 +39,7 @@ class LinearHead(Head):
         )
 
     def start_label(self, label: int) -> None:
-        """Give a new label the transitions that the prior was trained with, if there is one."""
-        if (prior := self.posterior.prior) is not None:
-            restart_transitions(self.transitions, label, touch=prior.arguments["touch_score"])
+        self._use_prior_transitions(self.transitions, label)
 
     def forward(
         self, features: Tensor, layout: RaggedLayout, design: Design | None = None

@@ -61,12 +61,6 @@ def grow_transitions(old: Tensor, label_count: int, *, extend: float, touch: flo
     return grown
 
 
-def restart_transitions(transitions: Tensor, label: int, *, touch: float) -> None:
-    """Set the scores between a label's own two tags, in place, as `transition_matrix` has them."""
-    own = slice(begin_tag(label), inside_tag(label) + 1)
-    transitions[own, own] = transition_matrix(1, touch=touch)[1:, 1:].to(transitions.device)
-
-
 def repair(tags: Tensor, starts: Tensor) -> Tensor:
     """Turn each I that continues nothing into a B. Shapes: tags (..., words), starts (words,)."""
     previous = tags.roll(1, dims=-1).masked_fill(starts, OUTSIDE)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import per_tag
+from spacy_crup.nn.tags import begin_tag, inside_tag, per_tag, transition_matrix
 from spacy_crup.prior.scores import Design, LinearScores
 
 
@@ -77,3 +77,10 @@ class Head(nn.Module, ABC):
         self, features: Tensor, layout: RaggedLayout, design: Design | None = None
     ) -> LinearChain:
         """The tag distribution for features (words, feature_width). `design` saves a pass."""
+
+    def _use_prior_transitions(self, transitions: Tensor, label: int) -> None:
+        """Between a label's two tags, set the scores that the prior was trained with, if any."""
+        if self.linear is not None and (prior := self.linear.prior) is not None:
+            own = slice(begin_tag(label), inside_tag(label) + 1)
+            trained_with = transition_matrix(1, touch=prior.arguments["touch_score"])
+            transitions[own, own] = trained_with[1:, 1:].to(transitions.device)

@@ -13,10 +13,19 @@ from spacy.util import minibatch
 from thinc.api import Optimizer
 
 from spacy_crup.annotations import Entity, entities_of
-from spacy_crup.pipeline.features import TEXTS_AT_ONCE
-from spacy_crup.pipeline.gold import Gold, count_words, in_parts, read_examples, read_gold
+from spacy_crup.nn.standardizer import VARIANCE_FLOOR
+from spacy_crup.pipeline.features import TEXTS_AT_ONCE, features_of
+from spacy_crup.pipeline.gold import (
+    Gold,
+    count_words,
+    in_parts,
+    read_examples,
+    read_gold,
+    sample_of,
+)
 from spacy_crup.pipeline.label_table import as_labels, check_name
 from spacy_crup.pipeline.meta import refresh_meta
+from spacy_crup.pipeline.ordinary import ordinary_golds
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.pipeline.scorer import score_examples
 from spacy_crup.pipeline.task import Progress, Run, TaskPlan
@@ -47,11 +56,10 @@ class Learner(Recognizer):
 
     def find_prior(self) -> EntityPrior | None:
         """The prior that a new label would start from: its own copy, once it has one."""
-        # A prior reads features that stay as they are.
-        if self.settings.prior is None or self.model.encoder.upper is not None:
-            return None
         if self.head.linear is not None:
             return self.head.linear.prior
+        if self.model.encoder.upper is not None:
+            return None  # A prior reads features that stay as they are.
         return choose_prior(self.settings.prior, self.model.encoder)
 
     def load_encoder(self) -> None:
@@ -303,6 +311,24 @@ class Learner(Recognizer):
             self.task.before = self.decoder.snapshot()
         self._set_up(golds, resumed=resumed)
         self.task.is_running = True
+
+    def _ordinary_texts(self) -> list[Gold]:
+        """Unannotated texts in which the task's new labels are taken to be rare."""
+        shipped = ordinary_golds(self.nlp.lang) if self.settings.ordinary_text else ()
+        return [*shipped, *self.task.negatives]
+
+    def _add_linear_scores(self, golds: Sequence[Gold]) -> None:
+        """Unless the head has them: on the prior, or else on features standardized by `golds`."""
+        if self.head.linear is not None:
+            return
+        kind, encoder = self.head.linear_class, self.model.encoder
+        if (prior := self.find_prior()) is not None:
+            linear = kind.around(prior)
+        else:
+            linear = kind(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR)
+            features = features_of(encoder, [*sample_of(golds), *self._ordinary_texts()])
+            linear.to(encoder.device).standardizer.observe(features)
+        self.head.add_linear(linear)
 
     def _add_labels(self, labels: Sequence[str]) -> None:
         """Let the labels that occur in a batch join the task, or begin a new one."""

@@ -23,7 +23,7 @@ class ComponentSettings(Settings):
 
 
 class LearnSettings(Settings):
-    """For the components that take gradient steps. What is None is chosen from the data."""
+    """For the components that take gradient steps. What is None is left to them."""
 
     mention_weight: PositiveFloat | None = None
     """How many other words a word of a new label's mention counts for in the loss."""

@@ -100,7 +100,7 @@ class SavedPrototypeHead(_SavedHead, PrototypeHead):
         Both parts of a blend are near zero where a mention is uncertain, so little else changes.
         """
         if not self.network_shares[label]:
-            self.start_label(label, touch_score=0.0)
+            self.start_label(label)
         self.network_shares[label] = 1.0
 
     def score(self, embedded: Representations, prototypes: Tensor, known: Tensor) -> Tensor:

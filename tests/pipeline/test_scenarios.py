@@ -1,7 +1,6 @@
 """Supervised, class-incremental and online learning through `nlp.update`."""
 
 import pickle
-from dataclasses import replace
 
 import pytest
 import spacy
@@ -59,19 +58,6 @@ def test_a_stream_of_single_texts_brings_labels_and_survives_a_restart(
     assert worst_f1(resumed, "PER LOC") > 0.75
 
 
-def test_a_sample_given_to_initialize_is_not_taken_for_all_of_the_data(component, tiny_encoder):
-    nlp = blank_with(component, tiny_encoder)
-    ner, sample = nlp.get_pipe(component), toy_examples(nlp, 5, ["PER"])
-    nlp.initialize(lambda: sample)
-    nlp.update(sample)
-    assert ner.plan.words and not ner.plan.few_shot
-    update(nlp, "PER", False, texts=16, seed=1)
-    assert (ner.plan.words, ner.plan.mention_weight) == (None, 3)
-    nlp.config["learn"] = {"few_shot_mentions": 18}
-    nlp.initialize(lambda: sample)
-    assert ner.plan.few_shot
-
-
 def test_a_task_that_is_saved_half_way_goes_on_sparing_the_old_labels(trained, component):
     ner = trained.get_pipe(component)
     ner.add_label("DRUG")
@@ -93,11 +79,11 @@ def test_a_label_whose_examples_come_only_during_a_later_task_is_learned(trained
     assert worst_f1(trained, "PER LOC DRUG") > 0.8
 
 
-def test_gradients_accumulate_until_the_step(trained, component):
-    ner = trained.get_pipe(component)
-    update(trained, "PER", False, texts=8)
+def test_gradients_accumulate_until_the_step(trained_paper, paper):
+    ner = trained_paper.get_pipe(paper)
+    update(trained_paper, "PER", False, texts=8)
     before = weights(ner)
-    update(trained, "PER", False, texts=16, seed=1)
+    update(trained_paper, "PER", False, texts=16, seed=1)
     assert changed(before, weights(ner)) == []
     ner.finish_update(Adam(FAST))
     after = weights(ner)
@@ -152,28 +138,28 @@ def test_initialize_keeps_what_was_learned_and_an_excluded_component_rests(train
     assert predictions(trained) == roughly(before)
 
 
-def test_rehearsal_on_raw_text_joins_the_next_step(trained, component):
-    ner = trained.get_pipe(component)
-    raw = [Example.from_dict(trained.make_doc(SENTENCE), {})]
-    assert trained.rehearse(raw) == {component: 0}
+def test_rehearsal_on_raw_text_joins_the_next_step(trained_paper, paper):
+    ner = trained_paper.get_pipe(paper)
+    raw = [Example.from_dict(trained_paper.make_doc(SENTENCE), {})]
+    assert trained_paper.rehearse(raw) == {paper: 0}
     optimizer = Adam(FAST)
-    update(trained, "DRUG", optimizer, texts=40)
+    update(trained_paper, "DRUG", optimizer, texts=40)
     before = weights(ner)
-    assert trained.rehearse(raw, sgd=optimizer)[component] > 0
+    assert trained_paper.rehearse(raw, sgd=optimizer)[paper] > 0
     ner.finish_update(optimizer)
     assert changed(before, weights(ner))
 
 
 def test_a_loss_that_is_not_finite_stops_training_and_leaves_no_trace(
-    trained, component, monkeypatch
+    trained_paper, paper, monkeypatch
 ):
-    ner = trained.get_pipe(component)
+    ner = trained_paper.get_pipe(paper)
     optimizer = Adam(FAST)
-    update(trained, "PER", optimizer, texts=8)
+    update(trained_paper, "PER", optimizer, texts=8)
     before, loss = weights(ner), ner._loss
     monkeypatch.setattr(ner, "_loss", lambda golds: loss(golds) * torch.nan)
     with pytest.raises(CrupError, match="loss is not finite"):
-        update(trained, "PER", optimizer, texts=8)
+        update(trained_paper, "PER", optimizer, texts=8)
     ner.finish_update(optimizer)
     assert changed(before, weights(ner)) == []
 
@@ -184,21 +170,17 @@ def test_a_label_needs_a_name(shared, component, label):
         shared.get_pipe(component).add_label(label)
 
 
-def test_a_component_says_when_it_is_not_initialized(component, tiny_encoder):
+def test_a_component_that_has_learned_nothing_finds_nothing(component, tiny_encoder):
     nlp = blank_with(component, tiny_encoder)
-    with pytest.raises(CrupError, match=r"nlp\.initialize"):
-        nlp(SENTENCE)
-    with pytest.raises(CrupError, match=r"nlp\.initialize"):
-        update(nlp, "PER", Adam(FAST))
+    nlp.get_pipe(component).add_label("PER")
+    assert entities(nlp(SENTENCE)) == []
 
 
-@pytest.mark.parametrize(
-    ("words", "least", "most"), [(None, 0.05, 0.25), (200, 0.05, 0.25), (100_000, 0, 0.005)]
-)
-def test_replay_gives_way_to_real_old_mentions_in_a_large_task(trained_folders, words, least, most):
-    nlp = spacy.load(trained_folders["crup_ner"])
-    ner = nlp.get_pipe("crup_ner")
-    ner.begin_task(["DRUG"])
-    ner.task.plan = replace(ner.plan, words=words)
-    ner.update(toy_examples(nlp, 100, ["DRUG"]))
-    assert least <= ner.task.pending[0].shifts.any(dim=1).float().mean() <= most
+def test_each_paper_s_update_is_a_step_of_the_optimizer_on_a_real_loss(trained_paper, paper):
+    ner, batch = trained_paper.get_pipe(paper), toy_examples(trained_paper, 16, ["DRUG"])
+    resting = [trained_paper.update(batch, sgd=Adam(0.0))[paper] for _ in range(10)]
+    optimizer = Adam(FAST)
+    moving = [trained_paper.update(batch, sgd=optimizer)[paper] for _ in range(30)]
+    assert 0 < sum(moving[-5:]) < 0.7 * sum(resting[-5:])
+    assert ner.task.teacher is not None
+    assert paper == "crup_ner" or ner.task.synthetic

@@ -11,10 +11,10 @@ import torch
 from spacy.util import load_config
 
 import spacy_crup
-from spacy_crup import CrupError
+from spacy_crup import CrupError, factories
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.pipeline import factories
-from spacy_crup.papers.training.schedule import Planner
+from spacy_crup.pipeline.settings import LearnSettings
+from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL
 from tests.support.tiny import blank_with, save_model, toy_docs, toy_examples
 from tests.support.training import QUICK, SENTENCE, predictions, teach, worst_f1
 
@@ -24,8 +24,8 @@ FEW_SAMPLES = {"replay_samples": 6, "inversion_steps": 4, "protect_old_labels": 
 
 #: With these, the papers' own losses do all the work, so that a fault in one shows.
 PAPERS_LOSSES = {
-    "crup_ner": {"distance_weight": 0.0},
-    "fscil_crf_ner": FEW_SAMPLES | {"real_loss": "sequence"},
+    "crup_ner": {"distance_weight": 0.0, "prior": None},
+    "fscil_crf_ner": FEW_SAMPLES | {"prior": None},
 }
 
 ABLATIONS = {
@@ -40,14 +40,12 @@ ABLATIONS = {
         {"augment": True},
         {"relabel": False},
         {"replay_share": 0.0},
-        {"model": {"corrected": False}},
+        {"model": {"residual": False}},
         {"model": {"projection": "point"}},
         {"model": {"scheme": "IO"}},
     ],
     "fscil_crf_ner": [
         {"replay_weight": 0.0},
-        {"real_loss": "marginal"},
-        {"real_loss": "likelihood"},
         {"path_count": 1},
         {"adversarial_weight": 0.0},
         {"match_all_tokens": True},
@@ -64,50 +62,54 @@ def after_two_tasks(component, encoder, settings):
     return nlp
 
 
-def test_each_ablation_learns_both_types_in_a_way_of_its_own(component, tiny_encoder):
-    common, seen = PAPERS_LOSSES[component], {}
-    for ablation in [{}, *ABLATIONS[component]]:
-        nlp = after_two_tasks(component, tiny_encoder, common | ablation)
+def test_each_ablation_learns_both_types_in_a_way_of_its_own(paper, tiny_encoder):
+    common, seen = PAPERS_LOSSES[paper], {}
+    for ablation in [{}, *ABLATIONS[paper]]:
+        nlp = after_two_tasks(paper, tiny_encoder, common | ablation)
         assert worst_f1(nlp, "LOC") > 0.6, ablation
         assert (worst_f1(nlp, "PER") > 0.4) == ablation.get("relabel", True), ablation
-        head = nlp.get_pipe(component).model.to_bytes()
+        head = nlp.get_pipe(paper).model.to_bytes()
         assert head not in seen, f"{ablation} is no different from {seen[head]}"
         seen[head] = ablation
-    assert after_two_tasks(component, tiny_encoder, common).pipeline[0][1].model.to_bytes() in seen
+    assert after_two_tasks(paper, tiny_encoder, common).pipeline[0][1].model.to_bytes() in seen
 
 
-def test_the_paper_s_losses_alone_still_teach_a_corrected_head(tiny_encoder):
-    nlp, settings = spacy.blank("xx"), {"distance_weight": 0.0}
+def test_the_paper_s_losses_alone_still_teach_the_residual_classifier(tiny_encoder):
+    nlp, settings = spacy.blank("xx"), PAPERS_LOSSES["crup_ner"]
     schedule = QUICK | {"epochs": 15}
     options = {"component": "crup_ner", "encoder": tiny_encoder}
     teach(nlp, "PER", schedule=schedule, settings=settings, **options)
     assert worst_f1(nlp, "PER") > 0.8
 
 
-def test_the_published_method_trains_the_encoder_through_two_tasks(component, tiny_encoder):
-    config = load_config(CONFIGS / f"{component.partition('_')[0]}_published.cfg")
-    # Contrastive training collapses a random encoder at a high rate, and teaches it little at any.
-    rate, floor = (0.0003, 0.1) if component == "crup_ner" else (0.015, 0.6)
-    config["learn"] |= {"epochs": 6, "batch_texts": 10, "learn_rate": rate}
-    if component == "fscil_crf_ner":
-        config["components"][component] |= FEW_SAMPLES
+def published(paper, tiny_encoder, labels, **learn):
+    config = load_config(CONFIGS / f"{paper.partition('_')[0]}_published.cfg")
+    config["learn"] |= {"epochs": 6, "batch_texts": 10, **learn}
+    config["components"][paper] |= FEW_SAMPLES if paper == "fscil_crf_ner" else {}
     nlp = spacy.blank("xx")
-    options = {"config": config, "encoder": tiny_encoder, "measure": False}
-    spacy_crup.learn(nlp, toy_docs(nlp.vocab, 50, ["PER"]), **options)
-    assert worst_f1(nlp, "PER") > floor
+    for label in labels:
+        docs = toy_docs(nlp.vocab, 50, [label])
+        spacy_crup.learn(nlp, docs, config=config, encoder=tiny_encoder, measure=False)
+        yield nlp
 
-    ner = nlp.get_pipe(component)
-    trained = [name for name in ner.model.trained_state() if not name.startswith("head.")]
-    assert any("layer.0" in name for name in trained)
-    assert any("word_embeddings" in name for name in trained) == (component == "crup_ner")
 
-    spacy_crup.learn(nlp, toy_docs(nlp.vocab, 50, ["LOC"]), **options)
-    # As published, CRUP does not learn later types reliably: see docs/methods.md.
-    assert component == "crup_ner" or worst_f1(nlp, "LOC") > floor
-    before = predictions(nlp)
+def test_the_published_method_trains_the_encoder_in_every_task(paper, tiny_encoder):
+    layers = []
+    for nlp in published(paper, tiny_encoder, ["PER", "LOC"], epochs=1, patience=None):
+        state = nlp.get_pipe(paper).model.copy_state()
+        layers.append({name: one for name, one in state.items() if not name.startswith("head.")})
+    moved = [name for name in layers[0] if not layers[0][name].equal(layers[1][name])]
+    assert any("layer.0" in name for name in moved)
+    assert any("word_embeddings" in name for name in moved) == (paper == "crup_ner")
+    before, ner = predictions(nlp), nlp.get_pipe(paper)
     ner.from_bytes(ner.to_bytes())
-    assert ner.labels == ("PER", "LOC")
     assert predictions(nlp) == before
+
+
+def test_the_published_few_shot_method_learns_two_types(tiny_encoder):
+    labels = ["PER", "LOC"]
+    runs = published("fscil_crf_ner", tiny_encoder, labels, learn_rate=0.015)
+    assert min(map(worst_f1, runs, labels)) > 0.6
 
 
 def test_the_published_losses_learn_a_second_type_on_a_frozen_encoder(tiny_encoder):
@@ -143,7 +145,7 @@ def test_relabelling_is_what_keeps_an_old_type(tiny_encoder):
     for relabel in (True, False):
         nlp, options = spacy.blank("xx"), {"component": "crup_ner", "encoder": tiny_encoder}
         for label in ("PER", "LOC"):
-            teach(nlp, label, settings={"relabel": relabel}, **options)
+            teach(nlp, label, settings={"relabel": relabel, "prior": None}, **options)
         assert worst_f1(nlp, "LOC") > 0.8
         kept[relabel] = worst_f1(nlp, "PER")
     assert kept[True] > 0.8 > 0.3 > kept[False]
@@ -186,7 +188,7 @@ def test_the_teacher_recognizes_most_of_what_is_inverted_from_it(trained_folders
     ner = nlp.get_pipe("fscil_crf_ner")
     synthetic = ner.task.synthetic
     assert {sample.tags.max().item() for sample in synthetic} == {1, 2, 3, 4}
-    found = [ner.task.teacher(ner.model.encoder, [sample.text]).argmax for sample in synthetic]
+    found = [ner.task.teacher([sample.text]).argmax for sample in synthetic]
     assert sum(map(torch.equal, found, (sample.tags for sample in synthetic))) > 0.5 * len(found)
 
 
@@ -194,7 +196,7 @@ def test_the_teacher_recognizes_most_of_what_is_inverted_from_it(trained_folders
     ("settings", "message"),
     [
         ({"thresholds": {"PER": 1.5}}, "thresholds.PER is 1.5.* less than or equal to 1"),
-        ({"encoder_rate": -1.0}, "encoder_rate is -1.0.* greater than or equal to 0"),
+        ({"overwrite_threshold": -1.0}, "overwrite_threshold is -1.0.* greater than or equal to 0"),
     ],
 )
 def test_a_setting_out_of_range_is_named(component, tiny_encoder, settings, message):
@@ -205,7 +207,6 @@ def test_a_setting_out_of_range_is_named(component, tiny_encoder, settings, mess
 @pytest.mark.parametrize(
     ("component", "settings", "message"),
     [
-        ("fscil_crf_ner", {"path_count": 3}, "path_count = 3 has no effect without real_loss"),
         ("fscil_crf_ner", {"replay_weight": 0, "inversion_steps": 5}, "inversion_steps = 5"),
         ("crup_ner", {"relabel": False, "replay_share": 0.2}, "replay_share = 0.2"),
         ("crup_ner", {"model": {"hidden_width": 0, "dropout": 0.5}}, "dropout = 0.5"),
@@ -217,17 +218,17 @@ def test_a_setting_without_effect_gives_a_warning(component, settings, message):
         spacy.blank("xx").add_pipe(component, config=settings)
 
 
-def test_the_published_configs_give_no_warning(component):
-    config = load_config(CONFIGS / f"{component.partition('_')[0]}_published.cfg")
+def test_the_published_configs_give_no_warning(paper):
+    config = load_config(CONFIGS / f"{paper.partition('_')[0]}_published.cfg")
     with warnings.catch_warnings(action="error", category=UserWarning):
-        Planner.of(spacy.util.load_model_from_config(config, auto_fill=True).config)
+        LearnSettings.of(spacy.util.load_model_from_config(config, auto_fill=True).config)
 
 
-def test_a_trained_component_takes_the_model_settings_that_can_change(trained, component):
+def test_a_trained_component_takes_the_model_settings_that_can_change(trained_paper, paper):
     settings = {"model": {"hidden_width": 5, "dropout": 0.1}}
     with pytest.warns(UserWarning, match="hidden_width = 5 has no effect"):
-        teach(trained, "DRUG", schedule=BRIEF, component=component, settings=settings)
-    ner = trained.get_pipe(component)
+        teach(trained_paper, "DRUG", schedule=BRIEF, component=paper, settings=settings)
+    ner = trained_paper.get_pipe(paper)
     assert ner.head.settings.hidden_width != 5
     assert 0.1 in {getattr(module, "p", None) for module in ner.head.modules()}
 
@@ -235,7 +236,7 @@ def test_a_trained_component_takes_the_model_settings_that_can_change(trained, c
 def test_an_objective_can_be_replaced_by_a_registered_one(tiny_encoder):
     spacy.registry.losses.register("constant.v1", func=lambda: lambda *batch: torch.tensor(2.0))
     losses = {name: {"@losses": "constant.v1"} for name in ("crup_loss", "distance_loss")}
-    nlp = blank_with("crup_ner", tiny_encoder, **losses)
+    nlp = blank_with("crup_ner", tiny_encoder, ordinary_text=False, **losses)
     nlp.initialize()
     assert nlp.update(toy_examples(nlp, 4, ["PER"]))["crup_ner"] == pytest.approx(2)
 
@@ -247,7 +248,8 @@ def test_every_argument_of_what_is_registered_or_public_is_documented():
         f"{member.__name__}({name})"
         for member in filter(inspect.isfunction, members)
         for name in inspect.signature(member).parameters
-        if not re.search(rf"^\s*{name}: (?!None$)", member.__doc__ or "", re.M)
+        if name not in OF_CRUP | OF_FSCIL
+        and not re.search(rf"^\s*{name}: (?!None$)", member.__doc__ or "", re.M)
     ]
     assert undocumented == []
 
@@ -256,3 +258,8 @@ def test_a_listener_is_refused(component):
     listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 8, "upstream": "*"}
     with pytest.raises(CrupError, match="cannot share or listen"):
         spacy.blank("xx").add_pipe(component, config={"model": {"encoder": listener}})
+
+
+def test_no_setting_is_accepted_and_ignored(trained_folder, component):
+    with pytest.raises(ValueError, match="recall_offset"):
+        spacy.load(trained_folder, config={"components": {component: {"recall_offset": 3.0}}})

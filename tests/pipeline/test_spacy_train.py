@@ -6,17 +6,18 @@ import pytest
 import spacy
 from spacy.cli.train import train
 from spacy.tokens import DocBin
-from spacy.util import load_config, load_model_from_config
+from spacy.util import load_config
 from spacy.vocab import Vocab
 from thinc.api import Adam
 from typer.testing import CliRunner
 
 import spacy_crup
-from spacy_crup.encoding.settings import DEFAULT_ENCODER
 from tests.support.tiny import toy_docs, toy_examples
 from tests.support.training import contents, marked, predictions, update, worst_f1
 
 CONFIGS = Path(__file__).parents[2] / "configs"
+ADD_LABEL = CONFIGS / "add_label.cfg"
+SMALL_STEPS = {"training.batcher.size": 80, "training.optimizer.learn_rate": 0.004}
 
 
 def run(config, folder, labels, steps, overrides):
@@ -30,7 +31,6 @@ def run(config, folder, labels, steps, overrides):
         "paths.dev": str(folder / "dev.spacy"),
         "training.max_steps": steps,
         "training.eval_frequency": steps // 2,
-        "training.optimizer.learn_rate": 0.004,
     }
     train(config, folder / "out", overrides=common | overrides)
     assert not any(b"Zyxqwvut" in data for data in contents(folder / "out").values())
@@ -38,115 +38,73 @@ def run(config, folder, labels, steps, overrides):
 
 
 def test_a_first_model_from_the_default_config(component, tiny_encoder, tmp_path):
-    overrides = {
-        f"components.{component}.model.encoder.name": tiny_encoder,
-        "training.batcher.size": 80,
-        "training.accumulate_gradient": 2,
-    }
+    overrides = {f"components.{component}.model.encoder.name": tiny_encoder}
+    overrides |= (
+        {} if component == "linear_ner" else SMALL_STEPS | {"training.accumulate_gradient": 2}
+    )
     config = CONFIGS / f"{component.partition('_')[0]}_default.cfg"
-    assert load_config(config)["components"][component]["model"]["encoder"] == {
-        "name": DEFAULT_ENCODER,
-        "passage": 48,
-    }
     nlp = run(config, tmp_path, ["PER", "LOC"], 30, overrides)
     assert worst_f1(nlp, "PER LOC") > 0.8
     assert nlp.meta["performance"]["ents_f"] > 0.8
 
 
-def test_the_published_config_runs(component, tiny_encoder, tmp_path):
-    overrides = {f"components.{component}.model.encoder.name": tiny_encoder}
-    config = CONFIGS / f"{component.partition('_')[0]}_published.cfg"
+def test_the_published_config_runs(paper, tiny_encoder, tmp_path):
+    overrides = {f"components.{paper}.model.encoder.name": tiny_encoder}
+    config = CONFIGS / f"{paper.partition('_')[0]}_published.cfg"
     nlp = run(config, tmp_path, ["PER"], 2, overrides)
-    assert nlp.get_pipe(component).labels == ("PER",)
-    assert nlp.meta["performance"][f"{component}_loss"] > 0
+    assert nlp.get_pipe(paper).labels == ("PER",)
+    assert nlp.meta["performance"][f"{paper}_loss"] > 0
 
 
-def outline(ner):
-    """What a task's plan decides: all of the model but what its steps train."""
-    return ner.plan, ner.head.describe(), ner.head.standardizer.mean.tolist()
+def test_a_paper_s_component_follows_the_learn_section_of_its_pipeline(paper, trained_folders):
+    losses = []
+    for section in ({}, {"mention_weight": 30.0}, {"caution": 3.0}):
+        nlp = spacy.load(trained_folders[paper])
+        nlp.config["learn"] = section
+        spacy.util.fix_random_seed(0)
+        losses.append(update(nlp, "DRUG", False, texts=8)[paper])
+    assert len(set(losses)) == 3
 
 
-@pytest.mark.parametrize(
-    ("name", "few_shot_mentions"),
-    [("fscil_default", 100), ("crup_default", 18), ("fscil_published", 18)],
-)
-def test_learn_and_spacy_train_and_update_build_one_model_from_one_config(
-    name, few_shot_mentions, tiny_encoder, tmp_path
-):
-    config = load_config(CONFIGS / f"{name}.cfg")
-    (component,) = config["nlp"]["pipeline"]
-    changes = {"encoder": {"name": tiny_encoder}}
-    if name != "fscil_published":
-        changes["standardizer_words"] = 50
-    section = {"epochs": 1, "few_shot_mentions": few_shot_mentions, "sample_words": 50}
-    config = config.merge({"components": {component: {"model": changes}}, "learn": section})
-    config.to_disk(tmp_path / "config.cfg")
-    trained = run(tmp_path / "config.cfg", tmp_path, ["PER"], 2, {}).get_pipe(component)
-    assert trained.plan.few_shot == (few_shot_mentions == 100)
-    assert (trained.plan.mention_weight == 1) == (name == "fscil_published")
-
-    nlp, seen = spacy.blank("xx"), []
-
-    def watch(stage, done, total):
-        if (stage, done) == ("Training", 1):
-            seen.append(outline(nlp.get_pipe(component)))
-
-    data = tmp_path / "train.spacy"
-    spacy_crup.learn(nlp, data, config=tmp_path / "config.cfg", measure=False, on_progress=watch)
-
-    del config["initialize"]["after_init"]
-    by_hand = load_model_from_config(config.merge({"nlp": {"lang": "xx"}}), auto_fill=True)
-    examples = list(spacy.training.Corpus(data)(by_hand))
-    by_hand.update(examples[:4], sgd=by_hand.initialize(lambda: examples))
-    for plan, shape, mean in (*seen, outline(by_hand.get_pipe(component))):
-        assert (plan, shape, pytest.approx(mean, abs=1e-3)) == outline(trained)
-    assert seen
-
-
-def test_a_stream_follows_the_learn_section_of_its_pipeline(trained, component):
-    ner = trained.get_pipe(component)
-    ner.begin_task(["PER"])
-    assert (ner.plan.mention_weight, ner.plan.caution) == (3, 0)
-    ner.end_task()
-    trained.config["learn"] = {"mention_weight": 1.5, "caution": 1}
-    update(trained, "PER", Adam(0.001), texts=8)
-    assert (ner.plan.mention_weight, ner.plan.caution) == (1.5, 1)
-
-
-@pytest.fixture
-def add_label_config(component, tmp_path):
-    path = tmp_path / "add_label.cfg"
-    path.write_text((CONFIGS / path.name).read_text().replace("crup_ner", component))
-    return path
-
-
-def test_a_sourced_component_learns_the_corpus_s_new_label(
-    add_label_config, trained_folder, tmp_path
-):
-    overrides = {"paths.base": str(trained_folder), "training.batcher.size": 80}
-    nlp = run(add_label_config, tmp_path, ["DRUG"], 30, overrides)
+def test_our_own_pipeline_learns_the_corpus_s_new_label(trained_folder, component, tmp_path):
+    nlp = run(ADD_LABEL, tmp_path, ["DRUG"], 30, SMALL_STEPS | {"paths.base": str(trained_folder)})
+    assert nlp.pipe_labels == {component: ["PER", "LOC", "DRUG"]}
     assert worst_f1(nlp, "PER LOC DRUG") > 0.8
     scores = nlp.meta["performance"]
     assert list(scores["ents_per_type"]) == ["DRUG"]
-    assert nlp.pipeline[0][1].plan.words > 300, "The task was planned from the corpus."
     assert scores["ents_retained_f"] == pytest.approx(scores["ents_f"] * scores["ents_agreement"])
     weights = nlp.config["training"]["score_weights"]
     assert [name for name, weight in weights.items() if weight] == ["ents_retained_f"]
 
 
-def test_a_streamed_corpus_is_not_planned_from(add_label_config, trained_folder, tmp_path):
+def test_a_streamed_corpus_is_learned_as_it_comes(trained_folder, tmp_path):
     overrides = {"paths.base": str(trained_folder), "training.max_epochs": -1}
-    ner = run(add_label_config, tmp_path, ["DRUG"], 2, overrides).pipeline[0][1]
-    assert (ner.annotated_labels, ner.plan.words) == (("DRUG",), None)
+    ner = run(ADD_LABEL, tmp_path, ["DRUG"], 2, overrides | SMALL_STEPS).pipeline[0][1]
+    assert ner.annotated_labels == ("DRUG",)
+    assert 0 < ner.plan.word_count < 300
 
 
-def test_a_frozen_component_is_left_as_it_was(
-    add_label_config, trained_folder, shared, component, tmp_path
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_sourced_component_learns_unless_it_is_frozen(
+    is_frozen, trained_folder, shared, component, tmp_path
 ):
-    overrides = {"paths.base": str(trained_folder), "training.frozen_components": [component]}
-    nlp = run(add_label_config, tmp_path, ["DRUG"], 2, overrides)
-    assert nlp.get_pipe(component).labels == ("PER", "LOC")
-    assert predictions(nlp) == predictions(shared)
+    config = load_config(CONFIGS / "crup_default.cfg")
+    config["nlp"]["pipeline"] = [component]
+    config["components"] = {component: {"source": str(trained_folder)}}
+    config["training"]["frozen_components"] = [component] * is_frozen
+    config.to_disk(tmp_path / "config.cfg")
+    nlp = run(tmp_path / "config.cfg", tmp_path, ["DRUG"], 10, SMALL_STEPS)
+    assert nlp.get_pipe(component).labels == ("PER", "LOC", "DRUG")[: 3 - is_frozen]
+    assert (predictions(nlp) == predictions(shared)) == is_frozen
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [({}, "--paths.base"), ({"paths.base": "blank:de"}, "Add --nlp.lang de")],
+)
+def test_a_missing_or_foreign_base_is_refused(overrides, message, tmp_path):
+    with pytest.raises(spacy_crup.CrupError, match=message):
+        run(ADD_LABEL, tmp_path, ["DRUG"], 2, overrides)
 
 
 def test_forgetting_lowers_the_score_that_picks_the_best_model(trained, component):
@@ -166,7 +124,9 @@ def test_forgetting_lowers_the_score_that_picks_the_best_model(trained, componen
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.cfg")))
 def test_spacy_assembles_and_debugs_each_config(name, tiny_encoder, trained_folders, tmp_path):
-    component = "fscil_crf_ner" if "fscil" in name else "crup_ner"
+    component = {"fscil": "fscil_crf_ner", "linear": "linear_ner"}.get(
+        name.split("_")[0], "crup_ner"
+    )
     config = load_config(CONFIGS / f"{name}.cfg", overrides={"nlp.lang": "xx"})
     if "base" in config["paths"]:
         config["paths"]["base"] = str(trained_folders[component])
@@ -181,7 +141,7 @@ def test_spacy_assembles_and_debugs_each_config(name, tiny_encoder, trained_fold
         ["init", "fill-config", partial, full],
         ["debug", "config", full, *paths],
         ["debug", "data", full, *paths],
-        ["debug", "model", full, component, *paths],
+        *[["debug", "model", full, component, *paths]] * (name != "add_label"),
     ):
         result = CliRunner().invoke(spacy.cli.app, list(map(str, arguments)))
         assert result.exit_code == 0, (arguments[:2], result.output[-500:], result.exception)

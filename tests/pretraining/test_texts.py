@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.prior.network import EntityPrior
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import transition_matrix
 from spacy_crup.pretraining.episodes import Episodes
@@ -12,6 +11,7 @@ from spacy_crup.pretraining.settings import PriorSettings
 from spacy_crup.pretraining.texts import sample_texts, with_compounds
 from spacy_crup.pretraining.training import episode_loss
 from spacy_crup.pretraining.wordnet import WordNet
+from spacy_crup.prior.network import EntityPrior
 
 SYNSETS = {"food": None, "sugar": "food", "olive_oil": "food", "animal": None, "duck": "animal"}
 PLAIN = {"unquoted_share": 0, "touching_share": 0, "unpunctuated_share": 0, "hyphen_share": 0}
@@ -122,7 +122,9 @@ def test_the_episode_s_gradient_is_that_of_tagging_each_text_by_the_others():
             weights, bias = prior.classifier((shares * ~own) @ embeddings / 2)
             scores = (embeddings[own] @ weights + bias)[:, None] + boundaries[own]
             emissions = torch.nn.functional.pad(scores, (1, 0))
-            chain = LinearChain(emissions, transition_matrix(1, touch=-2), RaggedLayout.of([scores]))
+            chain = LinearChain(
+                emissions, transition_matrix(1, touch=-2), RaggedLayout.of([scores])
+            )
             loss = loss - chain.log_likelihood(allowed[own]).sum() / 6
     loss.backward()
     expected = torch.cat([weight.grad.flatten() for weight in prior.parameters()])

@@ -3,6 +3,7 @@
 import json
 import random
 import string
+from pathlib import Path
 
 import spacy
 import torch
@@ -11,7 +12,8 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-COMPONENTS = ("crup_ner", "fscil_crf_ner")
+PAPERS = ("crup_ner", "fscil_crf_ner")
+COMPONENTS = ("linear_ner", *PAPERS)
 
 MENTIONS = {
     "PER": ["Alice", "Bruno", "Chen", "Dara Okafor", "Emil Novak", "Farah"],
@@ -72,8 +74,14 @@ def blank_with(component, encoder, *, model=None, encoder_settings=None, **setti
     """A blank English pipeline with one of our components, not yet initialized."""
     nlp = spacy.blank("en")
     model = {**(model or {}), "encoder": {"name": str(encoder), **(encoder_settings or {})}}
-    nlp.add_pipe(component, config={"model": model, **settings})
+    nlp.add_pipe(component, config={"model": model, **prior_of(encoder), **settings})
     return nlp
+
+
+def prior_of(encoder):
+    """The setting for the prior that lies beside a tiny encoder's weights, if one does."""
+    path = Path(encoder or "", "prior.safetensors")
+    return {"prior": str(path)} if path.exists() else {}
 
 
 def entities(doc):

@@ -9,7 +9,8 @@ from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
 import spacy_crup
-from tests.support.tiny import toy_docs, toy_examples
+from spacy_crup.pipeline.learner import learners
+from tests.support.tiny import prior_of, toy_docs, toy_examples
 
 #: Enough to learn the toy language, and one step for tests that only need a changed model.
 QUICK = {"epochs": 5, "batch_texts": 10, "learn_rate": 0.005}
@@ -21,12 +22,20 @@ ALL_ENTITIES = [("Dara Okafor", "PER"), ("aspirin", "DRUG"), ("Oslo", "LOC")]
 
 
 def teach(nlp, data, *, schedule=QUICK, settings=None, measure=False, **options):
-    """`learn` from docs or a path, or from toy sentences annotated for the labels in a string."""
+    """`learn` from docs or a path, or from toy sentences annotated for the labels in a string.
+
+    Unless another is named, the pipeline's last component learns, or else a new `linear_ner`.
+    """
     if isinstance(data, str):
         data = toy_docs(nlp.vocab, 50, data.split(), seed=sum(data.encode()))
-    config = {"learn": schedule}
-    if settings is not None:
-        config["components"] = {options["component"]: settings}
+    factories = {one.name: nlp.get_pipe_meta(one.name).factory for one in learners(nlp)}
+    name = options.setdefault("component", next(reversed(factories), "linear_ner"))
+    factory = factories.get(name, name)
+    prior = {} if name in factories else prior_of(options.get("encoder"))
+    config = {
+        "learn": {} if factory == "linear_ner" else schedule,
+        "components": {factory: prior | (settings or {})},
+    }
     return spacy_crup.learn(nlp, data, config=config, measure=measure, **options)
 
 

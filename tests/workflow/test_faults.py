@@ -13,7 +13,7 @@ import spacy
 import torch
 
 from spacy_crup import CrupError
-from spacy_crup.pipeline import checkpoints
+from spacy_crup.papers.training import checkpoints
 from tests.support.tiny import COMPONENTS, toy_docs, write_columns
 from tests.support.training import TOKEN, contents, learned, predictions, teach
 from tests.test_architecture import ENTRY_POINT_IMPORTS

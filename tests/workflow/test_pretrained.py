@@ -7,8 +7,8 @@ import torch
 
 import spacy_crup
 from spacy_crup import CrupError
-from spacy_crup.pipeline import model
 from spacy_crup.papers.fscil.importing import parse_tags
+from spacy_crup.pipeline import model
 from tests.support.tiny import save_model
 from tests.support.training import TOKEN, teach
 

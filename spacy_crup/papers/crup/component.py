@@ -46,6 +46,7 @@ class CrupRecognizer(GradientLearner):
     """`update` is the paper's learning module, and `finish_update` its updating module."""
 
     architecture = "spacy_crup.PrototypeTagger.v2"
+    mention_weight = 3.0
     head_class, task_class = PrototypeHead, CrupTask
     head: PrototypeHead
     task: CrupTask
@@ -97,8 +98,8 @@ class CrupRecognizer(GradientLearner):
         loss = (1 - weight) * self.crup_loss(head, batch, settings)
         if weight:
             loss = loss + weight * self.distance_loss(head, batch, settings)
-        elif head.residual is not None and settings.objective == "contrastive":
-            # The network is left to Eq. 8, which cannot reach the residual classifier.
+        elif (head.residual or head.linear) and settings.objective == "contrastive":
+            # The network is left to Eq. 8, which cannot reach the scores beside the distances.
             detached = batch._replace(embedded=batch.embedded.detach())
             loss = loss + self.distance_loss(head, detached, settings)
         return loss + self._regularizer() / max(self.plan.word_count, 1)

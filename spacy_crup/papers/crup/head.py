@@ -89,7 +89,7 @@ class PrototypeHead(TrainedHead):
         if self.residual is not None:
             self.residual.grow(tag_count(label_count))
 
-    def start_label(self, label: int, *, touch_score: float) -> None:
+    def start_label(self, label: int) -> None:
         if self.residual is not None:
             self.residual.level(begin_tag(label), inside_tag(label))
 

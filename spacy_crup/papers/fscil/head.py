@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import grow_transitions, per_tag, restart_transitions, transition_matrix
+from spacy_crup.nn.tags import grow_transitions, per_tag, transition_matrix
 from spacy_crup.papers.fscil.emissions import ImportedBlock, TaskBlock
 from spacy_crup.papers.fscil.settings import CrfHeadSettings
 from spacy_crup.papers.training.head import TrainedHead
@@ -54,9 +54,9 @@ class CrfHead(TrainedHead):
         self.taught.fill_(True)
         self.to(block.classifier.weight.device)
 
-    def start_label(self, label: int, *, touch_score: float) -> None:
+    def start_label(self, label: int) -> None:
         self.offsets[label] = 0.0
-        restart_transitions(self.settled_transitions, label, touch=touch_score)
+        self._use_prior_transitions(self.settled_transitions, label)
 
     def open_block(self, labels: list[int], *, protect: bool) -> None:
         """Add a block for `labels`. If `protect`, nothing that concerns only others is trained."""

@@ -62,7 +62,7 @@ class FscilSettings(GradientSettings, InversionSettings):
 class CrfHeadSettings(HeadSettings):
     """A few examples cannot teach that entities are rare, tend to go on, and seldom touch.
 
-    Without a prior, a new label therefore starts with three scores that say so.
+    A new label therefore starts with three scores that say so, unless the prior has its own.
     """
 
     hidden_width: Annotated[NonNegativeInt, FIXED] = 64

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import torch
 from spacy.language import Language
@@ -22,20 +22,20 @@ from spacy_crup.papers.training.teacher import Teacher
 from spacy_crup.pipeline.features import features_of, layout_of, mention_embeddings
 from spacy_crup.pipeline.gold import Gold, allowed_tags
 from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.ordinary import UNANNOTATED_WEIGHT, ordinary_golds
+from spacy_crup.pipeline.ordinary import UNANNOTATED_WEIGHT
 from spacy_crup.pipeline.settings import LearnSettings
 from spacy_crup.pipeline.task import Run, Task
-from spacy_crup.prior.network import EntityPrior
 from spacy_crup.prior.scores import LinearScores
 
-_MENTION_WEIGHT = 3.0
-_LINEAR_RATE = 20.0
-_LINEAR_HALVING = 50.0
+# The linear scores learn this much faster than the optimizer's rate at first, so that a few steps
+# are enough. Beyond the first few it falls with the square root of the steps, so that they settle.
+_LINEAR_RATE = 35.0
+_FIRST_STEPS = 10
+# The network would learn a few mentions by heart. With this many for each label, it gets half of
+# the optimizer's rate.
+_NETWORK_MENTIONS = 200
+# The number of ordinary texts that each step draws.
 _ORDINARY_TEXTS = 16
-_ORDINARY_WEIGHT = UNANNOTATED_WEIGHT
-_PENALTY = 1.0
-_NETWORK_MENTIONS = 0.0
-_ORDINARY_CAP = 100.0
 
 
 @dataclass
@@ -43,13 +43,15 @@ class GradientTask(Task):
     #: The `[learn]` settings: those of a run, or else those of the pipeline's config.
     settings: LearnSettings = field(default_factory=LearnSettings)
     teacher: Teacher | None = None
-    prior: EntityPrior | None = None
+    trains_linear: bool = False
     steps: int = 0
 
 
 class GradientLearner(Learner):
     """`update` accumulates the gradient of the paper's loss, and `finish_update` takes the step."""
 
+    #: How many other words a word of a new label's mention counts for, unless `[learn]` says.
+    mention_weight: ClassVar[float]
     task_class = GradientTask
     head: TrainedHead
     task: GradientTask
@@ -110,16 +112,17 @@ class GradientLearner(Learner):
         self.require_finite()
         return steps
 
-    def _start_task(self, golds: Sequence[Gold]) -> None:
-        if (prior := self.find_prior()) is not None and self.head.linear is None:
-            self.head.add_linear(self.head.linear_class.around(prior))
-        self.task.prior = prior
-        self.task.settings = self._learn_settings(self.nlp)
-        super()._start_task(golds)
-
     def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
-        if self.task.before is not None:
-            self.task.teacher = Teacher(self.task.before)
+        task = self.task
+        task.settings = self._learn_settings(self.nlp)
+        if task.before is not None:
+            task.teacher = Teacher(task.before)
+        # As published, a head has no hidden layer, and the features move under it.
+        task.trains_linear = (
+            bool(self.head.settings.hidden_width) and self.model.encoder.upper is None
+        )
+        if task.trains_linear:
+            self._add_linear_scores(golds)
         if not resumed:
             self.head.open_change([])
 
@@ -128,12 +131,12 @@ class GradientLearner(Learner):
 
     def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
         unseen = super()._take_in(golds)
-        if (prior := self.task.prior) is not None:
-            self._start_from(prior, unseen)
+        if self.task.trains_linear:
+            self._start_labels(unseen)
         return unseen
 
     @torch.no_grad()
-    def _start_from(self, prior: EntityPrior, unseen: Sequence[Gold]) -> None:
+    def _start_labels(self, unseen: Sequence[Gold]) -> None:
         """Keep each new label's start at the prior's weights for its mentions so far."""
         head, linear = self.head, cast(LinearScores, self.head.linear)
         indices = [i for i in self.table.own_indices(self.plan.labels) if head.taught[i]]
@@ -141,7 +144,7 @@ class GradientLearner(Learner):
             label = self.table.names[index]
             if any(label in gold.labels for gold in unseen):
                 if not linear.started[index]:
-                    head.start_label(index, touch_score=prior.arguments["touch_score"])
+                    head.start_label(index)
                 embeddings = mention_embeddings(self.model.encoder, linear, unseen, label)
                 linear.weights[index] += linear.add_mentions(index, embeddings)
         if indices != head.changed_labels:
@@ -149,28 +152,28 @@ class GradientLearner(Learner):
 
     def _regularizer(self) -> Tensor | float:
         """What the whole task pays beside its data's loss, in nats. Each batch takes its share."""
-        return _PENALTY * self.head.change_penalty() + self._ordinary_loss()
+        return self.head.change_penalty() + self._ordinary_loss()
 
     def _ordinary_loss(self) -> Tensor | float:
         """The estimated cost of finding the task's new labels in ordinary text."""
-        ordinary = ordinary_golds(self.nlp.lang) if self.settings.ordinary_text else ()
-        ordinary, new = [*ordinary, *self.task.negatives], self._new_tags(outside=False)
+        ordinary, new = self._ordinary_texts(), self._new_tags(outside=False)
         if not (ordinary and (new & self.head.taught_tags).any()):
             return 0.0
         drawn = [ordinary[i] for i in torch.randperm(len(ordinary))[:_ORDINARY_TEXTS].tolist()]
         encoder = self.model.encoder
         chain = self.head(features_of(encoder, drawn), layout_of(encoder, drawn))
         losses = -chain.log_likelihood(~new.expand_as(chain.emissions))
-        return _ORDINARY_WEIGHT * len(ordinary) * losses.clamp(max=_ORDINARY_CAP).mean()
+        return UNANNOTATED_WEIGHT * len(ordinary) * losses.mean()
 
     def _rate_of(self, name: str) -> float:
         """A weight's learning rate, as a multiple of the optimizer's."""
         if name.startswith("head.change."):
-            return _LINEAR_RATE / math.sqrt(1 + self.task.steps / _LINEAR_HALVING)
+            return _LINEAR_RATE / math.sqrt(1 + self.task.steps / _FIRST_STEPS)
         if not name.startswith("head."):
             return self.settings.encoder_rate
-        mentions = self.plan.mentions_per_label + 1e-6
-        return mentions / (mentions + _NETWORK_MENTIONS) if self.task.prior else 1.0
+        evidence = (self.plan.mentions_per_label / _NETWORK_MENTIONS) ** 2
+        # Without linear scores, the network is all that can learn.
+        return evidence / (1 + evidence) if self.task.trains_linear else 1.0
 
     @contextmanager
     def _training_mode(self) -> Iterator[None]:
@@ -192,7 +195,7 @@ class GradientLearner(Learner):
         """What each word counts for in the loss: (words,)."""
         in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
         return torch.where(
-            in_new_mention, self.task.settings.mention_weight or _MENTION_WEIGHT, 1.0
+            in_new_mention, self.task.settings.mention_weight or self.mention_weight, 1.0
         )
 
     def _margins(self, allowed: Tensor, chosen_caution: float = 0.0) -> Tensor | float:

@@ -19,7 +19,7 @@ STANDARDIZER_WORDS = 5000
 
 
 class TrainedHead(Head):
-    """With a prior, a label's score is the network's plus a linear one that starts from the prior.
+    """On a frozen encoder, a label's score is the network's plus a linear one from the prior.
 
     A task trains a change to the linear scores of its own labels, and the next task settles that.
     """
@@ -37,8 +37,8 @@ class TrainedHead(Head):
         )
 
     @abstractmethod
-    def start_label(self, label: int, *, touch_score: float) -> None:
-        """Make the network neutral on a new label, which the prior knows to be rare."""
+    def start_label(self, label: int) -> None:
+        """Make the network neutral on a new label, whose linear score starts low."""
 
     @abstractmethod
     def network_chain(

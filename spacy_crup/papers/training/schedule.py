@@ -14,7 +14,7 @@ from spacy_crup.pipeline.settings import LearnSettings
 # Steps grow with the root of the data: many passes over a little, and a few over a lot.
 _STEPS_PER_ROOT_WORD = 2.5
 _FEWEST_EPOCHS = 4
-_FEWEST_STEPS = 100
+_FEWEST_STEPS = 60
 # A batch holds a hundredth of the words, within these bounds.
 _BATCH_WORDS = (300, 1000)
 

@@ -5,21 +5,25 @@ from itertools import product
 
 import pytest
 import torch
+from torch.nn.functional import pad
 
-from spacy_crup.nn.crf import LinearChain
-from spacy_crup.linear.solver import LossTerm, Solver
 from spacy_crup.linear.posterior import Posterior
+from spacy_crup.linear.solver import LossTerm, Solver
+from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import transition_matrix
+from spacy_crup.prior.scores import BOUNDARY_SHARE
 
 LENGTHS, COLUMNS = [3, 1, 2], 4
 TAGS = torch.tensor([[3, 4]])
 
 
-def make_evidence(annotated):
+def make_term(annotated):
     torch.manual_seed(0)
     words = sum(LENGTHS)
-    chain = LinearChain(torch.randn(words, 5), transition_matrix(2, touch=-1), RaggedLayout(LENGTHS))
+    chain = LinearChain(
+        torch.randn(words, 5), transition_matrix(2, touch=-1), RaggedLayout(LENGTHS)
+    )
     allowed = torch.ones(words, 5, dtype=torch.bool)
     allowed[:2] = torch.eye(5, dtype=torch.bool)[3:]
     allowed[3:5, 3:] = False
@@ -29,49 +33,49 @@ def make_evidence(annotated):
     )
 
 
-def enumerated_loss(evidence, change):
-    chain, scores = evidence.chain, evidence.design @ change[0].T
+def enumerated_loss(term, change):
+    chain, scores = term.chain, term.design @ change[0].T
     changed = chain.emissions.index_add(1, TAGS[0], scores)
-    total, first = evidence.stiffness * scores.square().sum() / 2, 0
-    for length, weight in zip(LENGTHS, evidence.weights, strict=True):
+    total, first = term.stiffness * scores.square().sum() / 2, 0
+    for length, weight in zip(LENGTHS, term.weights, strict=True):
         words = torch.arange(first, first + length)
         paths = torch.tensor(list(product(range(5), repeat=length)))
-        moves = chain.transitions[torch.nn.functional.pad(paths, (1, -1)), paths].sum(dim=1)
+        moves = chain.transitions[pad(paths, (1, -1)), paths].sum(dim=1)
         paths, moves = paths[moves.isfinite()], moves[moves.isfinite()]
         after = (changed[words, paths].sum(dim=1) + moves).log_softmax(dim=0)
-        if evidence.allowed is None:
+        if term.allowed is None:
             before = (chain.emissions[words, paths].sum(dim=1) + moves).log_softmax(dim=0)
             total += weight * (before.exp() * (before - after)).sum()
         else:
-            total -= weight * after[evidence.allowed[words, paths].all(dim=1)].logsumexp(dim=0)
+            total -= weight * after[term.allowed[words, paths].all(dim=1)].logsumexp(dim=0)
         first += length
     return total
 
 
 @pytest.mark.parametrize(("annotated", "stiffness"), [(True, 0.0), (False, 0.0), (False, 0.3)])
 def test_the_loss_and_its_gradient_are_those_of_all_paths(annotated, stiffness):
-    evidence = replace(make_evidence(annotated), stiffness=stiffness)
+    term = replace(make_term(annotated), stiffness=stiffness)
     change = torch.randn(1, 2, COLUMNS, requires_grad=True)
-    expected = enumerated_loss(evidence, change)
+    expected = enumerated_loss(term, change)
     expected.backward()
-    loss, gradient = evidence.loss(change.detach())
+    loss, gradient = term.loss(change.detach())
     assert loss.item() == pytest.approx(expected.item(), abs=1e-4)
     assert torch.allclose(gradient, change.grad, atol=1e-4)
 
 
 def test_the_solver_ends_at_the_mode_of_the_posterior():
-    evidence = [make_evidence(True), make_evidence(False)]
-    scales, share = torch.tensor([[0.0, 1.0, 2.0, 0.5]]), 0.25
+    terms = [make_term(True), make_term(False)]
+    scales, share = torch.tensor([[0.0, 1.0, 2.0, 0.5]]), BOUNDARY_SHARE
     shift, rows = torch.tensor([[0.0, 1.0, -1.0, 0.5]]), torch.randn(2, COLUMNS)
-    solver = Solver(scales, shift, [rows], boundary_share=share, steps=100)
-    solver.solve(evidence)
+    solver = Solver(scales, shift, [rows])
+    solver.solve(terms)
 
     def objective(change):
         shared, apart = change[0].mean(dim=0), (change[0, 0] - change[0, 1]) / 2
         prior = ((shared - shift[0])[1:] / scales[0, 1:]).square().sum()
         prior += (apart[1:] / scales[0, 1:]).square().sum() / share
         memory = (rows @ shared).square().sum() + (rows @ apart).square().sum()
-        return sum(enumerated_loss(part, change) for part in evidence) + (prior + memory) / 2
+        return sum(enumerated_loss(part, change) for part in terms) + (prior + memory) / 2
 
     free = torch.zeros(1, 2, COLUMNS, requires_grad=True)
     optimizer = torch.optim.Adam([free], lr=0.05)
@@ -87,9 +91,11 @@ def test_the_solver_ends_at_the_mode_of_the_posterior():
 def test_curvature_adds_up_and_keeps_its_strongest_directions(row_count):
     torch.manual_seed(0)
     posterior = Posterior(feature_width=7, variance_floor=0.05)
-    first, second, other = torch.randn(1, 8), torch.randn(row_count, 8), torch.randn(2, 8)
+    posterior.grow(2)
+    # The constant's weight is never fitted, and so has no curvature.
+    first, second, other = (pad(torch.randn(count, 7), (1, 0)) for count in (1, row_count, 2))
     for label, rows in ((0, first), (1, other), (0, second)):
-        posterior.add_curvature(label, rows, rank=3, scales=torch.ones(8))
+        posterior.add_curvature(label, rows, rank=3)
     values, vectors = torch.linalg.eigh(first.T @ first + second.T @ second)
     kept = posterior.curvature_of(0)
     assert torch.allclose(

@@ -8,8 +8,8 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from spacy_crup.annotations import REJECTED_KEY
-from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.pipeline.gold import Gold, allowed_tags, read_gold
+from spacy_crup.pipeline.label_table import LabelTable
 from tests.support.training import marked
 
 TAGS = ["O", "B-PER", "I-PER", "B-DRUG", "I-DRUG"]

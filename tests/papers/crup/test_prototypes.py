@@ -4,7 +4,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from spacy_crup.papers.crup.prototypes import Prototypes, Step, class_means, estimate_drift, update_rule
+from spacy_crup.papers.crup.prototypes import (
+    Prototypes,
+    Step,
+    class_means,
+    estimate_drift,
+    update_rule,
+)
 
 
 def test_class_means_leave_out_words_without_a_class():

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from spacy_crup.papers.crup.prototypes import Prototypes
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.papers.crup.replay import replay_needs, replay_shifts
+from spacy_crup.papers.crup.prototypes import Prototypes
+from spacy_crup.papers.crup.replay import replay_shifts
 
 
 def test_each_label_gets_its_share_of_the_movable_words():
@@ -24,10 +24,3 @@ def test_each_label_gets_its_share_of_the_movable_words():
     assert not shifts[~movable].any()
     moved = (shifts[movable] > 0).float().mean(dim=0)
     assert moved.tolist() == pytest.approx([0, 0.3, 0, 0, 0, 0.1, 0], abs=0.015)
-
-
-def test_the_need_for_replay_falls_as_real_mentions_grow():
-    absent, scarce, common = replay_needs(torch.tensor([0.0, 20.0, 2000.0]), halving=200)
-    assert absent == 1
-    assert 0.9 < scarce < 1
-    assert 0 < common < 0.02

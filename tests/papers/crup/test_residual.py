@@ -1,9 +1,9 @@
 import torch
+from spacy_crup.papers.crup.settings import PrototypeHeadSettings
 
-from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.nn.ragged import RaggedLayout
+from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.papers.crup.residual import ResidualClassifier
-from spacy_crup.nn.settings import PrototypeHeadSettings
 
 
 def test_growing_keeps_the_old_tags_scores_and_their_waiting_gradient():
@@ -20,9 +20,9 @@ def test_growing_keeps_the_old_tags_scores_and_their_waiting_gradient():
     assert grown.grad.equal(torch.cat([rows.grad, torch.zeros(2, 5)]))
 
 
-def outside_share(*, corrected):
+def outside_share(*, residual):
     """O's mean probability, beside a new label whose prototypes are both O's own."""
-    head = PrototypeHead(PrototypeHeadSettings(hidden_width=8, corrected=corrected))
+    head = PrototypeHead(PrototypeHeadSettings(hidden_width=8, residual=residual))
     head.build(4)
     head.grow(1)
     head.taught.fill_(True)
@@ -31,5 +31,5 @@ def outside_share(*, corrected):
 
 
 def test_a_new_class_that_starts_inside_o_claims_few_of_its_words():
-    assert outside_share(corrected=True) > 0.95
-    assert outside_share(corrected=False) < 0.35
+    assert outside_share(residual=True) > 0.95
+    assert outside_share(residual=False) < 0.35

@@ -1,6 +1,6 @@
-"""Add to what later releases must keep: `python -m tests.compatibility.freeze`.
+"""Add to what later releases must keep: `python -m tests.saved.freeze`.
 
-It extends the interface list, and saves pipelines for a format version that has none.
+It saves pipelines for a format version that has none.
 """
 
 import contextlib
@@ -12,8 +12,8 @@ import spacy
 
 import spacy_crup
 from spacy_crup.pipeline.storage import FORMAT_VERSION
-from tests.support.tiny import COMPONENTS, save_model, toy_docs, toy_examples, write_columns
-from tests.support.training import marked
+from tests.support.tiny import COMPONENTS, PAPERS, save_model, toy_docs, toy_examples, write_columns
+from tests.support.training import marked, update
 
 HERE = Path(__file__).resolve().parent
 TEXTS = [
@@ -31,10 +31,14 @@ def found_by(nlp):
     ]
 
 
+def small(component):
+    return {"curvature_rank": 8} if component == "linear_ner" else {"model": {"hidden_width": 32}}
+
+
 def learned(component):
-    """Covers both kinds of block, a label edit and a threshold."""
+    """Covers two tasks without a prior, a label edit and a threshold."""
     nlp = spacy_crup.load("blank:xx")
-    config = {"components": {component: {"model": {"hidden_width": 32}}}}
+    config = {"components": {component: small(component)}}
     for label, count in (("PER", 60), ("LOC", 12)):
         docs = toy_docs(nlp.vocab, count, [label])
         spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
@@ -49,7 +53,7 @@ def from_prior():
     data = write_columns(Path("data.txt"), toy_docs(nlp.vocab, 200, ["PER", "LOC", "DRUG"]))
     settings = {"hidden_width": 32, "embedding_width": 16, "steps": 100, "learn_rate": 0.01}
     spacy_crup.train_prior([data], "prior", encoder="encoder", lang="xx", settings=settings)
-    config = {"components": {"fscil_crf_ner": {"prior": "prior", "curvature_rank": 8}}}
+    config = {"components": {"linear_ner": {"prior": "prior", "curvature_rank": 8}}}
     docs = toy_docs(nlp.vocab, 30, ["PER", "LOC"])
     spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
     texts = ["Chen flew to Oslo/CITY .", "Chen flew to Peru ."]
@@ -57,14 +61,13 @@ def from_prior():
     return nlp
 
 
-def blended():
-    """Covers a blended and a solved label of `crup_ner`, on the prior that `from_prior` left."""
+def unfinished(paper):
+    """Covers a paper's component in mid-task, on the prior that `from_prior` left."""
     nlp = spacy_crup.load("blank:xx")
-    settings = {"prior": "prior", "curvature_rank": 8, "model": {"hidden_width": 32}}
-    config = {"components": {"crup_ner": settings}}
-    for label, count in (("PER", 60), ("LOC", 8)):
-        docs = toy_docs(nlp.vocab, count, [label])
-        spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
+    config = {"components": {paper: {"prior": "prior", **small(paper)}}}
+    docs = toy_docs(nlp.vocab, 60, ["PER"])
+    spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
+    update(nlp, "LOC", nlp.resume_training(), texts=80)
     return nlp
 
 
@@ -85,7 +88,7 @@ def corrected():
 
 
 def main():
-    folder = HERE / "saved" / f"format-{FORMAT_VERSION}"
+    folder = HERE / "pipelines" / f"format-{FORMAT_VERSION}"
     if folder.exists():
         return
     folder.mkdir(parents=True)
@@ -95,9 +98,10 @@ def main():
         save_model("classifier", tags=["O", "B-PER", "I-PER"], word_scale=10)
         pipelines = {component: learned(component) for component in COMPONENTS}
         pipelines["imported"] = spacy_crup.import_classifier("classifier", lang="xx")
-        pipelines["optimized"] = learned("fscil_crf_ner")
+        pipelines["optimized"] = learned("linear_ner")
         spacy_crup.optimize(pipelines["optimized"])
-        pipelines |= {"from_prior": from_prior(), "blended": blended(), "corrected": corrected()}
+        pipelines |= {"from_prior": from_prior(), "corrected": corrected()}
+        pipelines |= {f"{paper}_unfinished": unfinished(paper) for paper in PAPERS}
     for name, nlp in pipelines.items():
         nlp.to_disk(folder / name)
         (folder / f"{name}.json").write_text(json.dumps(found_by(nlp)) + "\n")

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from spacy_crup.nn.crf import LinearChain
-from spacy_crup.papers.fscil.inversion import Adversary, invert, sample_tags
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import OUTSIDE, find_spans, label_of, transition_matrix
+from spacy_crup.papers.fscil.inversion import Adversary, invert, sample_tags
 from tests.support.chains import is_legal
 
 WIDTH = 24

@@ -6,7 +6,11 @@ from torch.distributions import Independent, Normal, kl_divergence
 from torch.testing import assert_close
 
 from spacy_crup.papers.crup.augmentation import random_deletion, random_swap
-from spacy_crup.papers.crup.contrastive import balanced_sample, contrastive_loss, prototype_regularizer
+from spacy_crup.papers.crup.contrastive import (
+    balanced_sample,
+    contrastive_loss,
+    prototype_regularizer,
+)
 from spacy_crup.papers.crup.gaussian import GaussianProjection, PointProjection
 
 CLASSES = [0, 0, 1, 0, 1, 3, 0]

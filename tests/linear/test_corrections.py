@@ -1,4 +1,4 @@
-"""A stock `ner` as a teacher: its labels can be corrected, carved up and edited."""
+"""An earlier recognizer's labels can be corrected, carved up and edited."""
 
 import random
 
@@ -8,7 +8,7 @@ from spacy.util import fix_random_seed, minibatch
 
 import spacy_crup
 from spacy_crup import CrupError
-from tests.support.tiny import entities, toy_docs, toy_examples
+from tests.support.tiny import COMPONENTS, entities, toy_docs, toy_examples
 from tests.support.training import OLD_ENTITIES, SENTENCE, marked, predictions, teach, toy_texts
 
 
@@ -47,9 +47,9 @@ def without(word, nlp):
     return [entities(doc) for doc in nlp.pipe(texts)]
 
 
-def test_a_miss_is_mended_and_the_rest_stays(stock, correct, component, tmp_path):
+def test_a_miss_is_mended_and_the_rest_stays(stock, correct, tmp_path):
     before, weights = without("shop", stock), stock.get_pipe("ner").to_bytes()
-    assert not correct("nothing happened at the shop/LOC today .", component=component).problems
+    assert not correct("nothing happened at the shop/LOC today .").problems
     stock.to_disk(tmp_path)
     nlp = spacy.load(tmp_path)
     assert entities(nlp("nothing happened at the shop today .")) == [("shop", "LOC")]
@@ -110,11 +110,11 @@ def cities(vocab):
     return docs
 
 
-@pytest.mark.parametrize("base", ["stock", "ours"])
+@pytest.mark.parametrize("base", ["stock", *COMPONENTS])
 def test_a_child_label_takes_only_its_parent_s_entities(
     base, stock, trained_folders, tiny_encoder, tmp_path
 ):
-    nlp = stock if base == "stock" else spacy.load(trained_folders["fscil_crf_ner"])
+    nlp = stock if base == "stock" else spacy.load(trained_folders[base])
     before = [entities(doc) for doc in nlp.pipe(toy_texts(60))]
     report = spacy_crup.learn(nlp, cities(nlp.vocab), parent="LOC", encoder=tiny_encoder)
     assert report.comparison.largest_drop == 0
@@ -174,3 +174,13 @@ def test_stock_entities_survive_whitespace_and_long_documents(stock, correct):
     before = entities(stock(text))
     correct("we gave Chen/PER some insulin today .", "the shop in Peru/LOC sells codeine .")
     assert len(stock(text)) > 3000 and entities(stock(text)) == before
+
+
+def test_a_paper_s_component_is_corrected_by_a_linear_ner_on_its_own_encoder(trained_paper, paper):
+    weights, text = trained_paper.get_pipe(paper).to_bytes(), "the shop in Peru sells codeine ."
+    before = without("Peru", trained_paper)
+    report = spacy_crup.learn(trained_paper, [marked(trained_paper.vocab, text)], measure=False)
+    assert (report.component, report.mentions) == ("linear_ner", {"LOC": 0})
+    assert not trained_paper(text).ents
+    assert without("Peru", trained_paper) == before
+    assert trained_paper.get_pipe(paper).to_bytes() == weights

@@ -7,15 +7,12 @@ import torch
 from torch.distributions import Categorical, kl_divergence
 from torch.testing import assert_close
 
+from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.papers.fscil.distillation import (
     collapsed_divergence,
     correct_paths,
-    marginals_around,
-    relabel,
-    relabelled_cross_entropy,
     sequence_distillation,
 )
-from spacy_crup.nn.ragged import RaggedLayout
 from tests.support.chains import allowing, path_probabilities, random_chain
 
 OUT, B_OLD, I_OLD, B_NEW, I_NEW = range(5)
@@ -83,46 +80,3 @@ def test_the_collapsed_divergence_is_equation_4():
     collapsed = torch.stack([student[:, [0, 3, 4]].sum(dim=1), student[:, 1], student[:, 2]], 1)
     found = collapsed_divergence(student, torch.nn.functional.pad(teacher, (0, 2)), NEW_TAGS)
     assert_close(found, kl_divergence(Categorical(collapsed), Categorical(teacher)))
-
-
-@pytest.mark.parametrize(
-    ("allowed", "targets"),
-    [
-        (NOT_NEW, {(OUT,): 0.5, (B_OLD,): 0.3, (I_OLD,): 0.2}),
-        (ANY, {(OUT, B_NEW, I_NEW): 0.5, (B_OLD,): 0.3, (I_OLD,): 0.2}),
-        ({B_NEW}, {(B_NEW,): 1.0}),
-        ({I_OLD}, {(I_OLD,): 1.0}),
-        ({OUT, B_OLD}, {(OUT,): 5 / 8, (B_OLD,): 3 / 8}),
-    ],
-    ids=["not new", "unannotated", "gold new", "gold old", "narrowed"],
-)
-def test_relabelling_conditions_the_teacher_on_the_annotation(allowed, targets):
-    student = torch.randn(1, 5).softmax(dim=1)
-    teacher = torch.tensor([[0.5, 0.3, 0.2, 0.0, 0.0]])
-    loss = relabelled_cross_entropy(student.log(), *relabel(teacher, allowing(allowed), NEW_TAGS))
-    expected = -sum(weight * student[:, tags].sum(dim=1).log() for tags, weight in targets.items())
-    assert_close(loss, expected)
-
-
-def test_gold_wins_even_where_the_teacher_is_certain_of_something_else():
-    certain = torch.tensor([[0.0, 1.0, 0.0, 0.0, 0.0]] * 2)
-    weights, shared = relabel(certain, allowing({B_NEW}, {OUT}), NEW_TAGS)
-    assert weights[:, OUT].tolist() == [1, 1]
-    assert shared.equal(allowing({B_NEW}, {OUT}))
-
-
-def test_an_impossible_tag_puts_no_nan_in_the_gradient():
-    scores = torch.randn(2, 5, requires_grad=True)
-    log_student = scores.masked_fill(torch.arange(5) == I_NEW, -torch.inf).log_softmax(dim=1)
-    targets = relabel(torch.rand(2, 5) * ~NEW_TAGS, allowing(ANY, {B_OLD}), NEW_TAGS)
-    relabelled_cross_entropy(log_student, *targets).sum().backward()
-    assert scores.grad.isfinite().all()
-
-
-def test_marginals_around_a_taken_word_sum_the_paths_that_leave_it_outside():
-    teacher = random_chain([4], label_count=1)
-    expected = torch.zeros(4, 3)
-    for path, probability in path_probabilities(teacher)[0].items():
-        expected[range(4), path] += probability.item() * (path[1] == OUT)
-    found = marginals_around(teacher, torch.tensor([False, True, False, False]))
-    assert_close(found, expected / expected.sum(dim=1, keepdim=True))

@@ -1,4 +1,4 @@
-"""A prior on entities: training one, starting from one, and adding to a label in sittings."""
+"""A prior on entities: training one, starting from one, and adding to a label in calls."""
 
 import shutil
 
@@ -10,6 +10,7 @@ from spacy.vocab import Vocab
 
 import spacy_crup
 from spacy_crup import CrupError
+from spacy_crup.linear import incremental, map_fit
 from tests.support.tiny import (
     blank_with,
     entities,
@@ -32,7 +33,7 @@ from tests.support.training import (
 @pytest.fixture
 def learn(tiny_encoder, prior):
     def run(nlp, docs, text=None, **settings):
-        config = {"components": {"fscil_crf_ner": {"prior": prior} | settings}}
+        config = {"components": {"linear_ner": {"prior": prior} | settings}}
         return spacy_crup.learn(
             nlp, docs, text=text, encoder=tiny_encoder, config=config, measure=False
         )
@@ -41,7 +42,7 @@ def learn(tiny_encoder, prior):
 
 
 def weights(nlp):
-    return nlp.get_pipe("fscil_crf_ner").head.posterior.weights
+    return nlp.get_pipe("linear_ner").head.posterior.weights
 
 
 def test_two_mentions_are_enough_only_with_the_prior(learn):
@@ -69,32 +70,21 @@ def test_a_saved_pipeline_holds_its_own_copy_and_no_training_text(learn, prior, 
     assert entities(loaded(SENTENCE)) == ALL_ENTITIES
 
 
-def test_sittings_come_close_to_one_and_add_no_layer(learn):
+def test_calls_come_close_to_one_and_the_model_stays_small(learn):
     docs = toy_docs(Vocab(), 40, ["DRUG"])
-    at_once, in_sittings, last_only = (spacy.blank("xx") for _ in range(3))
+    at_once, in_calls, last_only = (spacy.blank("xx") for _ in range(3))
     learn(at_once, docs)
     learn(last_only, docs[30:])
     for part in minibatch(docs, 10):
-        learn(in_sittings, part, curvature_rank=32)
-    head = in_sittings.get_pipe("fscil_crf_ner").head
-    assert not head.blocks and len(head.posterior.curvature) <= 32
-    distances = [torch.dist(weights(at_once), weights(nlp)) for nlp in (in_sittings, last_only)]
+        learn(in_calls, part, curvature_rank=32)
+    head = in_calls.get_pipe("linear_ner").head
+    assert len(head.posterior.curvature) <= 32
+    distances = [torch.dist(weights(at_once), weights(nlp)) for nlp in (in_calls, last_only)]
     assert distances[0] < distances[1] / 2
 
 
-def test_update_builds_the_model_of_learn_however_many_epochs_it_runs(learn, tiny_encoder, prior):
-    learned, updated = spacy.blank("en"), blank_with("fscil_crf_ner", tiny_encoder, prior=prior)
-    examples = toy_examples(updated, 30, ["DRUG"])
-    learn(learned, examples)
-    optimizer = updated.initialize(lambda: examples)
-    for batch in minibatch(examples * 2, 8):
-        updated.update(batch, sgd=optimizer)
-    # The solver stops a little short of the optimum, at a place that rounding decides.
-    assert torch.dist(weights(updated), weights(learned)) < 0.05 * weights(learned).norm()
-
-
 def test_a_stream_learns_each_batch_as_it_comes(tiny_encoder, prior):
-    nlp = blank_with("fscil_crf_ner", tiny_encoder, prior=prior, ordinary_text=False)
+    nlp = blank_with("linear_ner", tiny_encoder, prior=prior, ordinary_text=False)
     optimizer = nlp.initialize(lambda: toy_examples(nlp, 1, []))
     for label in ("PER", "DRUG"):
         for example in toy_examples(nlp, 12, [label]):
@@ -102,21 +92,21 @@ def test_a_stream_learns_each_batch_as_it_comes(tiny_encoder, prior):
     assert worst_f1(nlp, "PER DRUG") > 0.9
 
 
-def test_more_words_than_one_sitting_holds_are_all_learned(learn):
+def test_more_words_than_one_fit_holds_are_all_learned(learn, monkeypatch):
+    monkeypatch.setattr(incremental, "_FIT_WORDS", 100)
     nlp = spacy.blank("xx")
-    learn(nlp, docs := toy_docs(Vocab(), 60, ["DRUG"]), sitting_words=100)
-    posterior = nlp.get_pipe("fscil_crf_ner").head.posterior
-    assert posterior.mention_counts.tolist() == [sum(len(doc.ents) for doc in docs)]
+    learn(nlp, docs := toy_docs(Vocab(), 60, ["DRUG"]))
+    posterior = nlp.get_pipe("linear_ner").head.posterior
+    assert posterior.mention_counts.tolist() == [
+        sum(len(doc.ents) for doc in {d.text: d for d in docs}.values())
+    ]
     assert worst_f1(nlp, "DRUG") > 0.9
 
 
 @pytest.mark.parametrize("settings", [{}, {"prior": None}], ids=["prior", "no-prior"])
-def test_raw_text_is_learned_from_and_its_mentions_are_not_taken_for_negatives(learn, settings):
-    plain, with_text = spacy.blank("xx"), spacy.blank("xx")
-    docs = toy_docs(Vocab(), 40, ["DRUG"])
-    learn(plain, docs, **settings)
+def test_the_mentions_in_raw_text_are_not_taken_for_negatives(learn, settings):
+    with_text, docs = spacy.blank("xx"), toy_docs(Vocab(), 40, ["DRUG"])
     learn(with_text, docs, text=toy_docs(Vocab(), 400, [], seed=5), **settings)
-    assert not torch.equal(weights(plain), weights(with_text))
     assert worst_f1(with_text, "DRUG") > 0.9
 
 
@@ -130,15 +120,9 @@ def test_a_prior_for_another_encoder_is_refused_and_the_shipped_one_skipped(prio
         (tmp_path / "absent", "Cannot read the prior"),
     ):
         with pytest.raises(CrupError, match=message):
-            teach(nlp, "PER", component="fscil_crf_ner", settings={"prior": str(path)}, **options)
+            teach(nlp, "PER", component="linear_ner", settings={"prior": str(path)}, **options)
         assert not nlp.pipe_names
     assert teach(nlp, "PER", **options).from_prior == []
-
-
-def test_a_schedule_for_solved_labels_gets_a_warning(tiny_encoder, prior):
-    options = {"component": "fscil_crf_ner", "settings": {"prior": prior}, "encoder": tiny_encoder}
-    with pytest.warns(UserWarning, match="epochs has no effect"):
-        teach(spacy.blank("xx"), "PER", schedule={"epochs": 3}, **options)
 
 
 def test_the_command_writes_a_prior_and_refuses_bad_input(cli, tiny_encoder, tmp_path):
@@ -151,10 +135,25 @@ def test_the_command_writes_a_prior_and_refuses_bad_input(cli, tiny_encoder, tmp
     assert status == 1 and "already exists" in errors
 
 
-def test_the_recall_offset_falls_as_mentions_add_up(learn):
+def test_the_recall_offset_falls_as_mentions_add_up(learn, monkeypatch):
+    monkeypatch.setattr(map_fit, "_RECALL_MENTIONS", 1)
     nlp, offsets = spacy.blank("xx"), []
     for drugs in (["aspirin"], ["codeine", "insulin", "folic_acid"]):
         docs = [marked(nlp.vocab, f"Chen took {drug}/DRUG .") for drug in drugs]
-        learn(nlp, docs, recall_mentions=1)
-        offsets += nlp.get_pipe("fscil_crf_ner").head.posterior.recall_offsets.tolist()
+        learn(nlp, docs)
+        offsets += nlp.get_pipe("linear_ner").head.posterior.recall_offsets.tolist()
     assert offsets == [1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"learn": {"epochs": 3}}, r"\[learn\] epochs is for gradient steps"),
+        ({"components": {"linear_ner": {"model": {"encoder": {"trained_depth": 0.5}}}}}, "never"),
+    ],
+)
+def test_what_only_gradient_steps_would_read_is_refused(tiny_encoder, config, message):
+    nlp = spacy.blank("xx")
+    with pytest.raises(CrupError, match=message):
+        spacy_crup.learn(nlp, toy_docs(nlp.vocab, 5, ["PER"]), encoder=tiny_encoder, config=config)
+    assert not nlp.pipe_names

@@ -1,14 +1,12 @@
 """Early stopping ends training, keeps the best epoch, and resumes to the same result."""
 
-import random
-
 import pytest
 import spacy
 
-from spacy_crup.pipeline import checkpoints
-from spacy_crup.papers.training.schedule import Planner
+from spacy_crup.papers.training import checkpoints
 from spacy_crup.papers.training.stopping import EarlyStopping
 from spacy_crup.pipeline.gold import read_gold
+from spacy_crup.pipeline.holding_out import hold_out
 from tests.support.tiny import toy_examples
 from tests.support.training import learned, teach, worst_f1
 
@@ -62,11 +60,16 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tiny_encoder, monkeypatc
     assert weights(resumed) == weights(whole)
 
 
-def test_held_out_texts_are_not_trained_on_and_hold_mentions():
+def test_held_out_texts_hold_mentions_and_have_no_copy_among_the_others():
     golds = list(map(read_gold, toy_examples(spacy.blank("xx"), 80, ["PER"])))
-    trained, held_out = Planner(patience=3).hold_out(golds, random.Random(0))
-    assert sorted(map(id, [*trained, *held_out])) == sorted(map(id, golds))
-    marked = sum(bool(gold.entities) for gold in golds)
-    assert sum(bool(gold.entities) for gold in held_out) == marked // 8
+    held = hold_out(golds, 0.25, seed=0)
+    texts = [{gold.text for i, gold in enumerate(golds) if (i in held) == side} for side in (0, 1)]
+    assert texts[0].isdisjoint(texts[1])
+    marked = {gold.text for gold in golds if gold.entities}
+    assert len(texts[1] & marked) == round(len(marked) / 4)
+
+
+def test_patience_warns_if_nothing_can_be_held_out(tiny_encoder):
+    nlp, options = spacy.blank("xx"), {"component": "crup_ner", "encoder": tiny_encoder}
     with pytest.warns(UserWarning, match="patience has no effect"):
-        assert Planner(patience=3).hold_out(golds[:4], random.Random(0)) == (golds[:4], [])
+        teach(nlp, toy_examples(nlp, 3, ["PER"]), schedule=SCHEDULE | {"epochs": 1}, **options)
