@@ -34,6 +34,8 @@ vars:
   crup: "--config ${vars.config} ${vars.shared}"
   fscil: "--config ${vars.few_shot_config} ${vars.shared}"
   conll: "corpus/conll2003 --labels ${vars.order} --orders ${vars.orders} ${vars.crup}"
+  # Beside the baselines, which have neither, ours gets no prior and no ordinary text.
+  alone: "--set prior=null --set ordinary_text=false"
   ontonotes: "corpus/ontonotes5 --labels ORG,PERSON,GPE,DATE,CARDINAL,NORP ${vars.crup}"
   stock: "assets/corpora --base ${vars.base} ${vars.model} --cache training/features"
   drugs: "${vars.base} corpus/drugs ${vars.shared}"
@@ -178,6 +180,7 @@ commands:
   - name: taggers-conll
     help: Every baseline on the slices of CoNLL-2003
     script:
+      - ${vars.run} slices ${vars.conll} ${vars.alone} --name no-prior -o metrics/slices-conll-no-prior.json
       - ${vars.run} slices ${vars.conll} --method bert-tagger -o metrics/slices-conll-bert-tagger.json
       - ${vars.run} slices ${vars.conll} --method fine-tuning -o metrics/slices-conll-fine-tuning.json
       - ${vars.run} slices ${vars.conll} --method extend-ner -o metrics/slices-conll-extend-ner.json
@@ -189,15 +192,15 @@ commands:
       - ${vars.run} slices ${vars.conll} --method cope -o metrics/slices-conll-cope.json
       - ${vars.run} slices ${vars.conll} --method oddl -o metrics/slices-conll-oddl.json
       - ${vars.run} slices ${vars.conll} --method dsdm -o metrics/slices-conll-dsdm.json
-      - ${vars.run} slices ${vars.conll} --method crup-ewc -o metrics/slices-conll-crup-ewc.json
-      - ${vars.run} slices ${vars.conll} --method crup-si -o metrics/slices-conll-crup-si.json
+      - ${vars.run} slices ${vars.conll} ${vars.alone} --method crup-ewc -o metrics/slices-conll-crup-ewc.json
+      - ${vars.run} slices ${vars.conll} ${vars.alone} --method crup-si -o metrics/slices-conll-crup-si.json
     deps: [corpus/conll2003, "${vars.config}"]
     outputs: [metrics/slices-conll-crup-si.json]
 
   - name: online-conll
     help: One pass over CoNLL-2003, with baselines
     script:
-      - ${vars.run} online ${vars.conll} --method ours -o metrics/online-conll-ours.json
+      - ${vars.run} online ${vars.conll} ${vars.alone} --method ours -o metrics/online-conll-ours.json
       - ${vars.run} online ${vars.conll} --method fine-tuning --set learn.mention_weight=1 -o metrics/online-conll-fine-tuning.json
       - ${vars.run} online ${vars.conll} --method ewc --set learn.mention_weight=1 --set baseline.strength=1 -o metrics/online-conll-ewc.json
       - ${vars.run} online ${vars.conll} --method gdumb -o metrics/online-conll-gdumb.json
@@ -205,8 +208,8 @@ commands:
       - ${vars.run} online ${vars.conll} --method cope --set baseline.momentum=0.9 -o metrics/online-conll-cope.json
       - ${vars.run} online ${vars.conll} --method oddl --set learn.mention_weight=1 --set baseline.threshold=0.5 -o metrics/online-conll-oddl.json
       - ${vars.run} online ${vars.conll} --method dsdm -o metrics/online-conll-dsdm.json
-      - ${vars.run} online ${vars.conll} --method crup-ewc -o metrics/online-conll-crup-ewc.json
-      - ${vars.run} online ${vars.conll} --method crup-si -o metrics/online-conll-crup-si.json
+      - ${vars.run} online ${vars.conll} ${vars.alone} --method crup-ewc -o metrics/online-conll-crup-ewc.json
+      - ${vars.run} online ${vars.conll} ${vars.alone} --method crup-si -o metrics/online-conll-crup-si.json
     deps: [corpus/conll2003, "${vars.config}"]
     outputs: [metrics/online-conll-crup-si.json]
 

@@ -14,7 +14,7 @@ def tiny_encoder(tmp_path_factory):
     save_model(folder := tmp_path_factory.mktemp("encoder"), word_scale=10)
     data = tmp_path_factory.mktemp("prior") / "data.txt"
     write_columns(data, toy_docs(Vocab(), 200, ["PER", "LOC", "DRUG"]))
-    small = {"hidden_width": 32, "embedding_width": 16, "steps": 60, "warm_up_steps": 5}
+    small = {"hidden_width": 32, "embedding_width": 16, "steps": 200, "warm_up_steps": 5}
     settings = small | {"learn_rate": 0.01, "least_gain": 0.0, "lower_case_share": 0.0}
     path = folder / "prior.safetensors"
     spacy_crup.train_prior([data], path, encoder=str(folder), lang="xx", settings=settings)

@@ -41,7 +41,6 @@ ENTRY_POINT_IMPORTS = [
     "spacy_crup.settings",
     "spacy_crup.factories",
     "spacy_crup.papers",
-    "spacy_crup.saved.architectures",
     *(f"spacy_crup.{part}{module}" for part in WITH_SETTINGS for module in ("", ".settings")),
 ]
 

@@ -1,4 +1,4 @@
-"""The `benchmark speed` command."""
+"""The `speed` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,7 @@ def speed(
     output: Annotated[Path, shared.output_option("FILE", "As JSON.")] = Path("metrics/speed.json"),
     sections: Annotated[
         list[str] | None,
-        typer.Option("--section", metavar="NAME", help="One to run: see docs/speed.md."),
+        typer.Option("--section", metavar="NAME", help="One to run: see benchmarks/README.md."),
     ] = None,
     limit: Annotated[int, typer.Option(min=50, metavar="WORDS", help="The words timed.")] = 2000,
     repeats: Annotated[int, typer.Option(min=1, help="The best of this many runs counts.")] = 3,
@@ -27,7 +27,7 @@ def speed(
     lang: shared.Lang = "en",
     options: ReadFlags,
 ) -> None:
-    """Time both components against their peers, side by side on the CPU."""
+    """Time our components against their peers, side by side on the CPU."""
     from benchmarks.dataset import Dataset
     from benchmarks.experiment import write_json
     from benchmarks.reporting.tables import timing_table

@@ -78,6 +78,7 @@ def joint_for(result: Result, others: Sequence[Result]) -> Result | None:
         and scenario_of(other) == scenario_of(result)
         and set(other["labels"]) == set(result["labels"])
         and other["settings"].get("encoder") == result["settings"].get("encoder")
+        and other["settings"].get("prior") == result["settings"].get("prior")
         and all(other[key] == result[key] for key in keys)
     ]
     return min(matching, key=lambda other: other["settings"] != result["settings"], default=None)

@@ -12,7 +12,6 @@ from spacy_crup.linear.solver import LossTerm, Solver
 from spacy_crup.nn.tags import begin_tag, inside_tag, label_of
 from spacy_crup.pipeline.features import mention_embeddings
 from spacy_crup.pipeline.gold import Gold, allowed_tags, in_gold_entity
-from spacy_crup.pipeline.ordinary import UNANNOTATED_WEIGHT
 
 Viewing = Callable[[Sequence[Gold]], View | None]
 
@@ -20,6 +19,8 @@ Viewing = Callable[[Sequence[Gold]], View | None]
 # Beyond _RECALL_MENTIONS, it falls with the square root of the mentions' number.
 _RECALL_OFFSET = 1.0
 _RECALL_MENTIONS = 200
+# What an unannotated text counts for, against 1 for an annotated one.
+_UNANNOTATED_WEIGHT = 0.15
 # The most that ordinary text's likely mentions count for, as a share of the annotated ones.
 _ORDINARY_SHARE = 0.75
 # The probability below which a word of the user's raw text is taken not to be a new label.
@@ -107,7 +108,7 @@ class MapFit:
         indices: list[int],
         shifts: dict[int, Tensor],
         *,
-        anchor_weight: float = UNANNOTATED_WEIGHT,
+        anchor_weight: float = _UNANNOTATED_WEIGHT,
     ) -> None:
         if not indices or (view := viewing(self.golds)) is None:
             return
@@ -185,7 +186,7 @@ class MapFit:
         found = term.after(change).marginals[:, [begin_tag(index) for index in new]].sum().item()
         names = [self.builder.table.names[index] for index in new]
         mentions = sum(label in names for gold in self.golds for _, _, label in gold.entities)
-        weight = min(UNANNOTATED_WEIGHT, _ORDINARY_SHARE * mentions / max(found, 1))
+        weight = min(_UNANNOTATED_WEIGHT, _ORDINARY_SHARE * mentions / max(found, 1))
         return replace(term, weights=weight * term.weights)
 
     def _raw_negatives(
@@ -193,7 +194,7 @@ class MapFit:
     ) -> LossTerm:
         """The user's text holds the label, so only its unlikely words are negative examples."""
         allowed = _without(view, new)
-        term = self._term(view, indices, UNANNOTATED_WEIGHT, allowed)
+        term = self._term(view, indices, _UNANNOTATED_WEIGHT, allowed)
         likelihoods = (term.after(change).marginals * ~allowed).sum(dim=1, keepdim=True)
         return replace(term, allowed=allowed | (likelihoods > _RAW_THRESHOLD))
 

@@ -8,9 +8,6 @@ import spacy
 from spacy_crup.ordinary import read_ordinary
 from spacy_crup.pipeline.gold import Gold
 
-#: What an unannotated text counts for, against 1 for an annotated one.
-UNANNOTATED_WEIGHT = 0.15
-
 
 @cache
 def ordinary_golds(lang: str) -> Sequence[Gold]:

@@ -1,4 +1,4 @@
-"""The `.v1` architectures that saved configs name. Every `Language()` imports this module."""
+"""The `.v1` architectures that saved configs name."""
 
 from typing import Any
 

@@ -118,7 +118,7 @@ def test_a_damaged_component_gets_a_clear_error(copy, component, damage, message
 def test_weights_that_do_not_fit_the_config_get_a_clear_error(copy, component, trained_folders):
     with pytest.raises(CrupError, match="do not fit"):
         spacy.load(copy, config={f"components.{component}.model.encoder.depths": [1.0]})
-    (other,) = set(COMPONENTS) - {component}
+    other = COMPONENTS[COMPONENTS.index(component) - 1]
     shutil.copytree(trained_folders[other] / other, copy / component, dirs_exist_ok=True)
     with pytest.raises(CrupError, match="do not fit"):
         spacy.load(copy)

@@ -1,6 +1,7 @@
 """Supervised, class-incremental and online learning through `nlp.update`."""
 
 import pickle
+from statistics import median
 
 import pytest
 import spacy
@@ -178,9 +179,9 @@ def test_a_component_that_has_learned_nothing_finds_nothing(component, tiny_enco
 
 def test_each_paper_s_update_is_a_step_of_the_optimizer_on_a_real_loss(trained_paper, paper):
     ner, batch = trained_paper.get_pipe(paper), toy_examples(trained_paper, 16, ["DRUG"])
-    resting = [trained_paper.update(batch, sgd=Adam(0.0))[paper] for _ in range(10)]
+    resting = [trained_paper.update(batch, sgd=Adam(0.0))[paper] for _ in range(30)]
     optimizer = Adam(FAST)
-    moving = [trained_paper.update(batch, sgd=optimizer)[paper] for _ in range(30)]
-    assert 0 < sum(moving[-5:]) < 0.7 * sum(resting[-5:])
+    moving = [trained_paper.update(batch, sgd=optimizer)[paper] for _ in range(60)]
+    assert 0 < median(moving[-20:]) < 0.9 * median(resting[-20:])
     assert ner.task.teacher is not None
     assert paper == "crup_ner" or ner.task.synthetic

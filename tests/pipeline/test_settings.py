@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import spacy
 import torch
+from confection import Config
 from spacy.util import load_config
 
 import spacy_crup
@@ -22,10 +23,12 @@ CONFIGS = Path(__file__).parents[2] / "configs"
 BRIEF = {"epochs": 1, "batch_texts": 4}
 FEW_SAMPLES = {"replay_samples": 6, "inversion_steps": 4, "protect_old_labels": False}
 
+#: An encoder that may move has no linear scores on it, so that the network alone learns.
+NETWORK_ALONE = {"encoder_rate": 0.0, "model": {"encoder": {"trained_depth": 0.34}}}
 #: With these, the papers' own losses do all the work, so that a fault in one shows.
 PAPERS_LOSSES = {
-    "crup_ner": {"distance_weight": 0.0, "prior": None},
-    "fscil_crf_ner": FEW_SAMPLES | {"prior": None},
+    "crup_ner": NETWORK_ALONE | {"distance_weight": 0.0},
+    "fscil_crf_ner": NETWORK_ALONE | FEW_SAMPLES,
 }
 
 ABLATIONS = {
@@ -50,7 +53,7 @@ ABLATIONS = {
         {"adversarial_weight": 0.0},
         {"match_all_tokens": True},
         {"inversion_start": "noise"},
-        {"protect_old_labels": True},
+        {"protect_old_labels": True, "model": {"encoder": {"trained_depth": 0.0}}},
     ],
 }
 
@@ -65,7 +68,7 @@ def after_two_tasks(component, encoder, settings):
 def test_each_ablation_learns_both_types_in_a_way_of_its_own(paper, tiny_encoder):
     common, seen = PAPERS_LOSSES[paper], {}
     for ablation in [{}, *ABLATIONS[paper]]:
-        nlp = after_two_tasks(paper, tiny_encoder, common | ablation)
+        nlp = after_two_tasks(paper, tiny_encoder, Config(common).merge(ablation))
         assert worst_f1(nlp, "LOC") > 0.6, ablation
         assert (worst_f1(nlp, "PER") > 0.4) == ablation.get("relabel", True), ablation
         head = nlp.get_pipe(paper).model.to_bytes()
@@ -108,7 +111,7 @@ def test_the_published_method_trains_the_encoder_in_every_task(paper, tiny_encod
 
 def test_the_published_few_shot_method_learns_two_types(tiny_encoder):
     labels = ["PER", "LOC"]
-    runs = published("fscil_crf_ner", tiny_encoder, labels, learn_rate=0.015)
+    runs = published("fscil_crf_ner", tiny_encoder, labels, epochs=12, learn_rate=0.005)
     assert min(map(worst_f1, runs, labels)) > 0.6
 
 
@@ -116,7 +119,8 @@ def test_the_published_losses_learn_a_second_type_on_a_frozen_encoder(tiny_encod
     config = load_config(CONFIGS / "crup_published.cfg")
     model = config["components"]["crup_ner"]["model"]
     model |= {"hidden_width": 64}
-    model["encoder"] |= {"trained_depth": 0.0, "train_embeddings": False, "depths": [0.0]}
+    model["encoder"] |= {"trained_depth": 0.25, "train_embeddings": False, "depths": [0.0]}
+    config["components"]["crup_ner"]["encoder_rate"] = 0.0
     config["learn"] |= {"epochs": 10, "batch_texts": 10, "learn_rate": 0.002, "patience": None}
     nlp, options = spacy.blank("xx"), {"config": config, "encoder": tiny_encoder, "measure": False}
     # By a third task, the words still to come have been drawn into O: see docs/methods.md.
@@ -145,7 +149,7 @@ def test_relabelling_is_what_keeps_an_old_type(tiny_encoder):
     for relabel in (True, False):
         nlp, options = spacy.blank("xx"), {"component": "crup_ner", "encoder": tiny_encoder}
         for label in ("PER", "LOC"):
-            teach(nlp, label, settings={"relabel": relabel, "prior": None}, **options)
+            teach(nlp, label, settings=NETWORK_ALONE | {"relabel": relabel}, **options)
         assert worst_f1(nlp, "LOC") > 0.8
         kept[relabel] = worst_f1(nlp, "PER")
     assert kept[True] > 0.8 > 0.3 > kept[False]

@@ -33,16 +33,18 @@ def state(nlp):
     return nlp.config.to_str(), dict(nlp.meta), [learned(part) for _, part in nlp.components]
 
 
-@pytest.mark.parametrize("trains_encoder", [False, True])
-def test_an_interrupted_learn_leaves_the_pipeline_as_it_was(trained, component, trains_encoder):
+@pytest.mark.parametrize("changes_settings", [False, True])
+def test_an_interrupted_learn_leaves_the_pipeline_as_it_was(trained, component, changes_settings):
     before, found = state(trained), predictions(trained)
     settings = {}
-    if trains_encoder:
+    if changes_settings and component == "linear_ner":
+        settings = {"curvature_rank": 4}
+    elif changes_settings:
         settings = {"model": {"encoder": {"trained_depth": 0.5}}}
         if component == "fscil_crf_ner":
             settings |= {"protect_old_labels": False, "replay_weight": 0.0}
     with pytest.raises(KeyboardInterrupt):
-        teach(trained, "DRUG", component=component, settings=settings, on_progress=interrupt_at(2))
+        teach(trained, "DRUG", component=component, settings=settings, on_progress=interrupt_at(1))
     assert state(trained) == before
     assert predictions(trained) == found
 
@@ -57,18 +59,18 @@ def test_a_failed_learn_takes_out_the_component_that_it_added(tiny_encoder, tmp_
 
 
 @pytest.mark.parametrize("epochs", [1, 3])
-def test_training_that_diverges_stops_and_reaches_no_weight(trained, epochs):
-    before = state(trained)
+def test_training_that_diverges_stops_and_reaches_no_weight(trained_paper, epochs):
+    before = state(trained_paper)
     with pytest.raises(CrupError, match="not finite"):
-        teach(trained, "DRUG", schedule=TOKEN | {"epochs": epochs, "learn_rate": 1e39})
-    assert state(trained) == before
+        teach(trained_paper, "DRUG", schedule=TOKEN | {"epochs": epochs, "learn_rate": 1e39})
+    assert state(trained_paper) == before
 
 
 def test_a_run_resumes_from_its_own_checkpoint_to_the_same_model(
-    trained_folder, tmp_path, monkeypatch
+    trained_folders, paper, tmp_path, monkeypatch
 ):
     def run(**options):
-        nlp, steps = spacy.load(trained_folder), []
+        nlp, steps = spacy.load(trained_folders[paper]), []
         options.setdefault("on_progress", lambda *at: steps.extend(at[1:2] * (at[0] == "Training")))
         teach(nlp, "DRUG", schedule=SHORT, **options)
         return state(nlp), steps
@@ -104,7 +106,8 @@ def fill_the_disk(*arguments):
 def learn_and_fail(cli, trained_folder, component, tmp_path, monkeypatch):
     """Run `learn`, with a fault after it has written part of its output."""
     data = write_columns(tmp_path / "data", toy_docs(spacy.vocab.Vocab(), 3, ["PER"]))
-    (tmp_path / "config").write_text("[learn]\nepochs = 1")
+    steps = "" if component == "linear_ner" else "epochs = 1"
+    (tmp_path / "config").write_text(f"[learn]\n{steps}")
     write_bytes, before = Path.write_bytes, contents(trained_folder)
 
     def run(fault):
@@ -114,6 +117,7 @@ def learn_and_fail(cli, trained_folder, component, tmp_path, monkeypatch):
 
         monkeypatch.setattr(Path, "write_bytes", write)
         options = ["--config", tmp_path / "config", "--output", tmp_path / "out"]
+        options += ["--component", component]
         return cli("learn", trained_folder, data, *options)
 
     yield run

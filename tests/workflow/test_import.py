@@ -69,7 +69,9 @@ def test_an_import_finds_the_original_s_entities_and_reloads(family, tags, dtype
     assert [[[e.start, e.end, e.label_] for e in doc.ents] for doc in docs] == expected
 
 
-def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(tmp_path):
+def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(
+    tiny_encoder, tmp_path
+):
     # Random weights see entities everywhere; a real classifier says O of most words.
     model = save_model(tmp_path / "model", tags=IOB, word_scale=10, dtype=torch.bfloat16)
     model.classifier.weight.data *= 20
@@ -77,7 +79,9 @@ def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(t
     model.save_pretrained(tmp_path / "model")
     nlp = spacy_crup.load(tmp_path / "model")
     assert any(predictions(nlp))
-    report = teach(nlp, "DRUG", dev=toy_docs(nlp.vocab, 30, ["DRUG"]), measure=True)
+    data, dev = (toy_docs(nlp.vocab, 50, ["DRUG"], seed) for seed in range(2))
+    report = spacy_crup.learn(nlp, data, dev=dev, encoder=tiny_encoder)
+    assert nlp.pipe_names == ["fscil_crf_ner", report.component] == ["fscil_crf_ner", "linear_ner"]
     assert worst_f1(nlp, "DRUG") > 0.8
     assert report.comparison.largest_drop < 20
     steps = [(info.label, info.step) for info in spacy_crup.list_labels(nlp)]
@@ -87,7 +91,7 @@ def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(t
 def test_a_label_without_an_i_class_can_learn_longer_mentions(tmp_path):
     save_model(tmp_path, tags=["O", "B-PER"], word_scale=10)
     nlp = spacy_crup.import_classifier(tmp_path, lang="xx")
-    teach(nlp, "PER", schedule={"epochs": 10, "batch_texts": 10, "learn_rate": 0.01})
+    teach(nlp, toy_docs(nlp.vocab, 400, ["PER"]), schedule={"epochs": 2, "batch_texts": 10})
     assert worst_f1(nlp, "PER") > 0.8
 
 

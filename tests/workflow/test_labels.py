@@ -88,7 +88,7 @@ def test_thresholds_follow_a_new_name_and_never_spread_to_a_known_label(trained,
         (lambda nlp: spacy_crup.remove_labels(nlp, ["PER", "ORG"]), "ORG cannot be edited"),
         (lambda nlp: spacy_crup.merge_labels(nlp, [], into="X"), "No label was given"),
         (lambda nlp: spacy_crup.set_threshold(nlp, "PER", 2), "less than or equal to 1"),
-        (lambda nlp: spacy_crup.list_labels(spacy.blank("xx")), "has no crup_ner"),
+        (lambda nlp: spacy_crup.list_labels(spacy.blank("xx")), "has no ner and no component"),
     ],
 )
 def test_a_bad_edit_changes_nothing(shared, edit, message):

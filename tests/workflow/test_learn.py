@@ -10,6 +10,7 @@ import spacy_crup
 from spacy_crup import CrupError
 from tests.support.tiny import (
     COMPONENTS,
+    MENTIONS,
     blank_with,
     entities,
     toy_docs,
@@ -49,11 +50,11 @@ def test_measuring_on_held_out_examples_leaves_no_trace_in_the_model(trained_fol
 
 
 def test_more_examples_extend_a_known_label(trained, component):
-    texts = [f"yesterday {who} flew to Oslo ." for who in ("nobody", "Alice", "Dara Okafor")]
     assert ("shop", "LOC") not in entities(trained("we gave Alice the shop ."))
-    docs = [marked(trained.vocab, "we gave Alice the shop/LOC .")] * 10
-    docs += [marked(trained.vocab, text.replace("Oslo", "Oslo/LOC")) for text in texts] * 10
-    teach(trained, docs)
+    texts = [f"we gave {who.replace(' ', '_')} the shop/LOC ." for who in MENTIONS["PER"]]
+    docs = [marked(trained.vocab, text) for text in texts]
+    docs += [doc for doc in toy_docs(trained.vocab, 20, ["LOC"]) if "shop" not in doc.text]
+    teach(trained, docs, schedule={"epochs": 20, "batch_texts": 10, "learn_rate": 0.005})
     assert entities(trained("we gave Alice the shop .")) == [("Alice", "PER"), ("shop", "LOC")]
     assert trained.get_pipe(component).labels == ("PER", "LOC")
 
@@ -148,16 +149,14 @@ def test_a_stock_pipeline_keeps_all_but_the_guesses_that_the_new_label_takes(
 
 
 def test_the_other_component_joins_when_it_is_asked_for(trained, component, tiny_encoder):
-    (other,) = set(COMPONENTS) - {component}
+    other = COMPONENTS[COMPONENTS.index(component) - 1]
     teach(trained, "DRUG", component=other, encoder=tiny_encoder, schedule=TOKEN)
     assert trained.pipe_labels == {component: ["PER", "LOC"], other: ["DRUG"]}
 
 
 @pytest.mark.parametrize(("caution", "found"), [(0, ["aspirin", "Oslo"]), (2.5, ["Oslo"])])
-def test_caution_drops_the_doubtful_mentions_of_a_new_label(
-    component, tiny_encoder, caution, found
-):
-    nlp = blank_with(component, tiny_encoder)
+def test_caution_drops_the_doubtful_mentions_of_a_new_label(paper, tiny_encoder, caution, found):
+    nlp = blank_with(paper, tiny_encoder, ordinary_text=False)
     # Odds of 3 to 1 are 1.1 nats.
     texts = ["took aspirin/NAME in Oslo/NAME"] * 3 + ["took aspirin in Oslo/NAME"]
     schedule = {"epochs": 80, "learn_rate": 0.01, "mention_weight": 1, "caution": caution}
@@ -180,14 +179,15 @@ def test_caution_drops_the_doubtful_mentions_of_a_new_label(
         ({"data": [("text", {})]}, "found a tuple"),
     ],
 )
-def test_bad_arguments_are_refused(shared, options, message):
+def test_bad_arguments_are_refused(shared, component, options, message):
+    options = {"component": component} | options
     with pytest.raises(CrupError, match=message):
         spacy_crup.learn(shared, **{"data": toy_docs(shared.vocab, 5, ["PER"])} | options)
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"colour": 1}, "bad settings"), ({"encoder_rate": -1.0}, "encoder_rate is -1.0")],
+    [({"colour": 1}, "bad settings"), ({"overwrite_threshold": -1.0}, "threshold is -1.0")],
 )
 def test_bad_settings_leave_the_trained_component_in_place(trained, component, settings, message):
     before, config = predictions(trained), trained.config.to_str()

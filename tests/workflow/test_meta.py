@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 import pytest
 import spacy
 
@@ -5,6 +7,7 @@ import spacy_crup
 from tests.support.tiny import toy_examples
 from tests.support.training import TOKEN, teach, update
 
+PIN = f"spacy_crup=={version('spacy-crup')}"
 INHERITED = {"tag_acc": 0.9, "ents_f": 0.8, "ents_per_type": {"PER": {"f": 0.8}}, "speed": 1000}
 CHANGES = {
     "learn": lambda nlp: teach(nlp, "DRUG", schedule=TOKEN),
@@ -35,9 +38,15 @@ def test_a_change_leaves_a_true_meta(trained_folders, change, tmp_path):
 
 def test_a_failed_lesson_and_mere_use_change_nothing_and_pins_stay(trained_folders):
     nlp = spacy.load(trained_folders["fscil_crf_ner"])
-    nlp.meta |= {"performance": INHERITED, "requirements": ["spacy_crup==0.1.0"]}
+    nlp.meta |= {"performance": INHERITED, "requirements": [PIN]}
     with pytest.raises(spacy_crup.CrupError):
         teach(nlp, "DRUG", labels=["FOOD"])
     nlp.evaluate(toy_examples(nlp, 2, ["PER"]))
     saved = spacy_crup.without_words(nlp).meta
-    assert (saved["performance"], saved["requirements"]) == (INHERITED, ["spacy_crup==0.1.0"])
+    assert (saved["performance"], saved["requirements"]) == (INHERITED, [PIN])
+
+
+def test_a_requirement_that_excludes_this_release_is_replaced_when_it_learns(trained):
+    trained.meta["requirements"] = ["spacy-crup>=0.1.0,<0.2.0"]
+    teach(trained, "DRUG", schedule={"epochs": 1})
+    assert trained.meta["requirements"] == [f"spacy-crup>={version('spacy-crup')}"]

@@ -10,15 +10,15 @@ import spacy_crup
 from spacy_crup import CrupError
 from spacy_crup.corpus import read_corpus, read_texts
 from spacy_crup.nn.tags import begin_tag
-from spacy_crup.pipeline import guessing
+from spacy_crup.pipeline.decoding import Decoder
 from tests.support.tiny import entities
 from tests.support.training import toy_texts
 
 
 @pytest.fixture(scope="module")
 def component():
-    """Suggesting sees only a component's confidences, so one of the two will do."""
-    return "fscil_crf_ner"
+    """Suggesting sees only a component's confidences, so one will do."""
+    return "linear_ner"
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def shared(trained_folder):
 def doubting(shared, monkeypatch):
     """A pipeline that is 30% in doubt whether the word `p30` is PER, and `l30` LOC."""
 
-    def find_entities(encoder, upper, head, docs, table, *, use_cache, on_marginals):
+    def decode(decoder, docs, *, use_cache, on_marginals):
         for index, doc in enumerate(docs):
             marginals = torch.zeros(len(doc), 5)
             for token in doc:
@@ -46,7 +46,7 @@ def doubting(shared, monkeypatch):
             on_marginals(index, [token.text for token in doc], marginals)
         return [[] for _ in docs]
 
-    monkeypatch.setattr(guessing, "find_entities", find_entities)
+    monkeypatch.setattr(Decoder, "__call__", decode)
     return shared
 
 

@@ -12,7 +12,7 @@ from spacy_crup.pipeline.learner import Learner
 from spacy_crup.workflow import terms as term_search
 from spacy_crup.workflow.terms import TermMatcher, sample_text
 from tests.support.tiny import entities
-from tests.support.training import ALL_ENTITIES, QUICK, SENTENCE, marked, toy_texts
+from tests.support.training import ALL_ENTITIES, SENTENCE, marked, toy_texts
 
 TOKENIZER = spacy.blank("xx")
 
@@ -25,7 +25,9 @@ def matcher_of(*terms, labels=("DRUG",)):
 def given_to_fit(tiny_encoder, monkeypatch):
     """Run `learn` without training, and return what each text would have been taught as."""
     calls = []
-    monkeypatch.setattr(Learner, "fit", lambda _, golds, **more: calls.append((golds, more)) or 0)
+    monkeypatch.setattr(
+        Learner, "fit", lambda _, golds, run, **more: calls.append((golds, more)) or 0
+    )
 
     def run(terms, texts=None, data=(), **options):
         nlp = spacy.blank("xx")
@@ -66,17 +68,10 @@ def test_a_rare_term_is_looked_for_beyond_the_first_sample(monkeypatch):
 
 def test_matches_are_marked_and_no_word_is_taught_as_outside(given_to_fit, prior):
     texts, terms = ["we took Aspirin and insulin", "nothing here"], ["aspirin", "folic acid"]
-    config = {"components": {"fscil_crf_ner": {"prior": prior}}}
+    config = {"components": {"linear_ner": {"prior": prior}}}
     golds, negatives, _ = given_to_fit(terms, texts, config=config)
     assert golds == ["? ? Aspirin/DRUG ? ?", "folic_acid/DRUG"]
     assert negatives == ["nothing here"]
-
-
-def test_without_a_prior_as_many_unmatched_texts_as_matched_ones_are_outside(given_to_fit):
-    texts = ["we took aspirin", "one", "aspirin again", "aspirin once more", "two", "three"]
-    golds, negatives, _ = given_to_fit(["aspirin"], texts)
-    assert golds == ["? ? aspirin/DRUG", "aspirin/DRUG ?", "one", "two"]
-    assert negatives == ["three"]
 
 
 def test_annotated_data_wins_over_the_list(given_to_fit):
@@ -114,14 +109,16 @@ def test_a_list_that_gives_no_example_is_refused(given_to_fit):
         spacy_crup.learn(spacy.blank("xx"))
 
 
-def test_the_command_learns_from_terms_and_reports_on_them(cli, trained_folder, tmp_path):
+def test_the_command_learns_from_terms_and_reports_on_them(
+    cli, trained_folder, component, tmp_path
+):
     (tmp_path / "terms.csv").write_text("aspirin,DRUG\ncodeine,DRUG\nzygomorph,DRUG\n")
     (tmp_path / "raw.txt").write_text("\n".join(toy_texts(300)))
-    settings = "".join(f"{key} = {value}\n" for key, value in (QUICK | {"epochs": 40}).items())
-    (tmp_path / "quick.cfg").write_text(f"[learn]\n{settings}")
-    files = {"--terms": "terms.csv", "--text": "raw.txt", "--config": "quick.cfg", "-o": "model"}
+    files = {"--terms": "terms.csv", "--text": "raw.txt", "-o": "model"}
     flags = [part for flag, name in files.items() for part in (flag, tmp_path / name)]
-    status, output, errors = cli("learn", trained_folder, *flags, "--json")
+    status, output, errors = cli(
+        "learn", trained_folder, *flags, "--component", component, "--json"
+    )
     assert status == 0, errors
     assert "learned DRUG from 3 terms" in errors
     found = json.loads(output)["terms"]

@@ -29,7 +29,7 @@ class FscilRecognizer(GradientLearner):
     """`update` accumulates Eq. 5: distillation on the real data, and on replayed data."""
 
     architecture = "spacy_crup.CrfTagger.v2"
-    mention_weight = 2.0
+    mention_weight, ordinary_weight = 2.0, 0.15
     head_class, task_class = CrfHead, FscilTask
     head: CrfHead
     task: FscilTask

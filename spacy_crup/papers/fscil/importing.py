@@ -20,7 +20,7 @@ _SUFFIXED = re.compile(r"(?P<label>.+)[-_](?P<part>[BIELSUM])")
 _NO_ENTITY = re.compile(r"O|PAD|\[.+\]|<.+>")
 _UNNAMED = re.compile(r"LABEL_\d+|\d+")
 _OPENING_PARTS = ("B", "S", "U")
-# Classifiers are trained on whole windows, and a shorter one would change their answers.
+# Classifiers are trained on whole windows. A shorter one, or passages, would change their answers.
 _WINDOW = 512
 _PROBE = ("The", "committee", "met", "in", "Lisbon", "on", "Tuesday", ".")
 
@@ -40,7 +40,7 @@ def add_classifier(nlp: Language, name: str, tag_names: Sequence[str] | None) ->
         loader = Complete(AutoModelForTokenClassification)
         original = loader.from_pretrained(name, dtype=torch.float32).eval()
 
-    encoder = {"name": name, "top_first_piece": True, "window": _WINDOW}
+    encoder = {"name": name, "top_first_piece": True, "window": _WINDOW, "passage": 0}
     component = cast(
         FscilRecognizer, nlp.add_pipe("fscil_crf_ner", config={"model": {"encoder": encoder}})
     )

@@ -22,15 +22,14 @@ from spacy_crup.papers.training.teacher import Teacher
 from spacy_crup.pipeline.features import features_of, layout_of, mention_embeddings
 from spacy_crup.pipeline.gold import Gold, allowed_tags
 from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.ordinary import UNANNOTATED_WEIGHT
 from spacy_crup.pipeline.settings import LearnSettings
 from spacy_crup.pipeline.task import Run, Task
 from spacy_crup.prior.scores import LinearScores
 
 # The linear scores learn this much faster than the optimizer's rate at first, so that a few steps
 # are enough. Beyond the first few it falls with the square root of the steps, so that they settle.
-_LINEAR_RATE = 35.0
-_FIRST_STEPS = 10
+_LINEAR_RATE = 20.0
+_FIRST_STEPS = 30
 # The network would learn a few mentions by heart. With this many for each label, it gets half of
 # the optimizer's rate.
 _NETWORK_MENTIONS = 200
@@ -52,6 +51,8 @@ class GradientLearner(Learner):
 
     #: How many other words a word of a new label's mention counts for, unless `[learn]` says.
     mention_weight: ClassVar[float]
+    #: What an ordinary text counts for, against 1 for an annotated one.
+    ordinary_weight: ClassVar[float]
     task_class = GradientTask
     head: TrainedHead
     task: GradientTask
@@ -76,6 +77,10 @@ class GradientLearner(Learner):
             weight.data.copy_(xp2torch(updated, device=weight.device))
             weight.grad = None
         self.task.steps += bool(weights)
+
+    def end_task(self) -> None:
+        self.head.open_change([])
+        super().end_task()
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         """The paper's loss for a batch."""
@@ -163,7 +168,7 @@ class GradientLearner(Learner):
         encoder = self.model.encoder
         chain = self.head(features_of(encoder, drawn), layout_of(encoder, drawn))
         losses = -chain.log_likelihood(~new.expand_as(chain.emissions))
-        return UNANNOTATED_WEIGHT * len(ordinary) * losses.mean()
+        return self.ordinary_weight * len(ordinary) * losses.mean()
 
     def _rate_of(self, name: str) -> float:
         """A weight's learning rate, as a multiple of the optimizer's."""

@@ -144,7 +144,8 @@ def _changed_config(
     of_head = getattr(component.head, "settings", Settings())
     changes = _changeable(model | {"encoder": own["encoder"]}, own, of_head)
     built = own["encoder"] | {"name": own_encoder.source}
-    changes["encoder"] = _changeable(model.get("encoder", {}), built, own_encoder.settings)
+    offered = model.get("encoder", {}) | ({"name": encoder} if encoder else {})
+    changes["encoder"] = _changeable(offered, built, own_encoder.settings)
     config = current.merge(settings | {"model": changes})
     return None if config == current else config
 

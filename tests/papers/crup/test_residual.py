@@ -1,9 +1,9 @@
 import torch
-from spacy_crup.papers.crup.settings import PrototypeHeadSettings
 
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.papers.crup.residual import ResidualClassifier
+from spacy_crup.papers.crup.settings import PrototypeHeadSettings
 
 
 def test_growing_keeps_the_old_tags_scores_and_their_waiting_gradient():
