@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := demo-model
+# The demo's base. Any spaCy pipeline will do, as in `make demo BASE=en_core_web_sm`.
+BASE ?= dslim/bert-base-NER
 
 .PHONY: demo test lint install
 
 demo: install
 	rm -rf $(DEMO)
-	$(BIN)/spacy-crup learn dslim/bert-base-NER assets/dishes.jsonl --output $(DEMO)
-	$(BIN)/spacy-crup compare dslim/bert-base-NER $(DEMO) assets/dishes_raw.txt
+	$(BIN)/spacy-crup learn $(BASE) assets/dishes.jsonl --output $(DEMO)
+	$(BIN)/spacy-crup compare $(BASE) $(DEMO) assets/dishes_raw.txt
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal

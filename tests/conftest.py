@@ -14,7 +14,7 @@ def tiny_encoder(tmp_path_factory):
     save_model(folder := tmp_path_factory.mktemp("encoder"), word_scale=10)
     data = tmp_path_factory.mktemp("prior") / "data.txt"
     write_columns(data, toy_docs(Vocab(), 200, ["PER", "LOC", "DRUG"]))
-    small = {"hidden_width": 32, "embedding_width": 16, "steps": 200, "warm_up_steps": 5}
+    small = {"hidden_width": 32, "embedding_width": 16, "steps": 100, "warm_up_steps": 5}
     settings = small | {"learn_rate": 0.01, "least_gain": 0.0, "lower_case_share": 0.0}
     path = folder / "prior.safetensors"
     spacy_crup.train_prior([data], path, encoder=str(folder), lang="xx", settings=settings)
@@ -50,6 +50,8 @@ def trained_paper(paper, trained_folders):
 @pytest.fixture(scope="session")
 def trained_folders(tiny_encoder, tmp_path_factory):
     """For each component, a saved pipeline that has learned PER, and then LOC. Never change it."""
+    from spacy.tokens import Doc
+
     import spacy_crup
     from tests.support.tiny import COMPONENTS, toy_docs
     from tests.support.training import teach
@@ -60,6 +62,8 @@ def trained_folders(tiny_encoder, tmp_path_factory):
         nlp = spacy_crup.load("blank:xx")
         for seed, label in enumerate(["PER", "LOC"]):
             docs = toy_docs(nlp.vocab, 80, [label], seed)
+            # A random encoder tells positions apart, so it must also see late ones.
+            docs += [Doc.from_docs(docs[start : start + 20]) for start in range(0, 80, 20)]
             teach(nlp, docs, component=component, encoder=tiny_encoder)
         folders[component] = tmp_path_factory.mktemp(component)
         nlp.to_disk(folders[component])

@@ -60,7 +60,11 @@ def test_a_replaced_entity_leaves_no_id_behind(trained_folder, component):
 
 @pytest.mark.filterwarnings("error")
 def test_confidence_survives_joining_and_splitting_docs(shared):
-    docs = list(shared.pipe([SENTENCE, "nothing happened .", "yesterday Chen flew to Peru ."]))
+    docs = list(
+        shared.pipe(
+            [SENTENCE, "nothing happened at the shop today .", "yesterday Chen flew to Peru ."]
+        )
+    )
     expected = [score for doc in docs for score in confidences(doc)]
     joined = Doc.from_docs([spacy.pipeline.merge_entities(doc.copy()) for doc in docs])
     assert len(expected) == 4

@@ -178,10 +178,11 @@ def test_a_component_that_has_learned_nothing_finds_nothing(component, tiny_enco
 
 
 def test_each_paper_s_update_is_a_step_of_the_optimizer_on_a_real_loss(trained_paper, paper):
-    ner, batch = trained_paper.get_pipe(paper), toy_examples(trained_paper, 16, ["DRUG"])
-    resting = [trained_paper.update(batch, sgd=Adam(0.0))[paper] for _ in range(30)]
-    optimizer = Adam(FAST)
-    moving = [trained_paper.update(batch, sgd=optimizer)[paper] for _ in range(60)]
-    assert 0 < median(moving[-20:]) < 0.9 * median(resting[-20:])
+    ner, optimizer = trained_paper.get_pipe(paper), Adam(FAST)
+    texts = ["yesterday/WHEN Chen flew to Oslo .", "we gave Alice some insulin today/WHEN ."]
+    batch = [Example(doc, doc) for doc in (marked(trained_paper.vocab, text) for text in texts)]
+    resting = [trained_paper.update(batch, sgd=Adam(0.0))[paper] for _ in range(10)]
+    moving = [trained_paper.update(batch, sgd=optimizer)[paper] for _ in range(30)]
+    assert 0 < median(moving[-10:]) < 0.7 * median(resting)
     assert ner.task.teacher is not None
     assert paper == "crup_ner" or ner.task.synthetic

@@ -111,7 +111,7 @@ def test_the_published_method_trains_the_encoder_in_every_task(paper, tiny_encod
 
 def test_the_published_few_shot_method_learns_two_types(tiny_encoder):
     labels = ["PER", "LOC"]
-    runs = published("fscil_crf_ner", tiny_encoder, labels, epochs=12, learn_rate=0.005)
+    runs = published("fscil_crf_ner", tiny_encoder, labels, epochs=20, learn_rate=0.002)
     assert min(map(worst_f1, runs, labels)) > 0.6
 
 

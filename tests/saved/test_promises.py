@@ -67,7 +67,7 @@ def test_a_released_pipeline_goes_on_by_update(expected):
     component = learners(nlp)[-1]
     component.add_label("DRUG")
     with nlp.select_pipes(enable=component.name):
-        update(nlp, "DRUG", Adam(0.004), texts=240)
+        update(nlp, "DRUG", Adam(0.004), texts=480)
     assert worst_f1(nlp, "DRUG") > 0.8
 
 

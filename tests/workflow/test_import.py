@@ -91,7 +91,11 @@ def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(
 def test_a_label_without_an_i_class_can_learn_longer_mentions(tmp_path):
     save_model(tmp_path, tags=["O", "B-PER"], word_scale=10)
     nlp = spacy_crup.import_classifier(tmp_path, lang="xx")
-    teach(nlp, toy_docs(nlp.vocab, 400, ["PER"]), schedule={"epochs": 2, "batch_texts": 10})
+    teach(
+        nlp,
+        toy_docs(nlp.vocab, 400, ["PER"]),
+        schedule={"epochs": 3, "batch_texts": 10, "learn_rate": 0.005},
+    )
     assert worst_f1(nlp, "PER") > 0.8
 
 

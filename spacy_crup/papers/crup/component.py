@@ -46,7 +46,6 @@ class CrupRecognizer(GradientLearner):
     """`update` is the paper's learning module, and `finish_update` its updating module."""
 
     architecture = "spacy_crup.PrototypeTagger.v2"
-    mention_weight, ordinary_weight = 3.0, 0.05
     head_class, task_class = PrototypeHead, CrupTask
     head: PrototypeHead
     task: CrupTask

@@ -29,7 +29,6 @@ class FscilRecognizer(GradientLearner):
     """`update` accumulates Eq. 5: distillation on the real data, and on replayed data."""
 
     architecture = "spacy_crup.CrfTagger.v2"
-    mention_weight, ordinary_weight = 2.0, 0.15
     head_class, task_class = CrfHead, FscilTask
     head: CrfHead
     task: FscilTask
@@ -80,7 +79,7 @@ class FscilRecognizer(GradientLearner):
         chain = self._student(texts)
         student = chain.with_emissions(chain.emissions + self._margins(allowed))
         # A sequence loss cannot weigh words, so mentions get their extra weight word by word.
-        log_allowed = student.emissions.log_softmax(dim=1).masked_fill(~allowed, -torch.inf)
+        log_allowed = student.local_log_marginals().masked_fill(~allowed, -torch.inf)
         extra = (1 - self._word_weights(allowed)) * log_allowed.logsumexp(dim=1)
         return (self._text_losses(golds, texts, student, allowed).sum() + extra.sum()) / len(golds)
 

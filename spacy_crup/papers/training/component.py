@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import torch
 from spacy.language import Language
@@ -33,8 +33,12 @@ _FIRST_STEPS = 30
 # The network would learn a few mentions by heart. With this many for each label, it gets half of
 # the optimizer's rate.
 _NETWORK_MENTIONS = 200
-# The number of ordinary texts that each step draws.
+# The number of ordinary texts that each step draws, and what one counts for against 1 for an
+# annotated text.
 _ORDINARY_TEXTS = 16
+_ORDINARY_WEIGHT = 0.05
+# How many other words a word of a new label's mention counts for, unless `[learn]` says.
+_MENTION_WEIGHT = 3.0
 
 
 @dataclass
@@ -49,10 +53,6 @@ class GradientTask(Task):
 class GradientLearner(Learner):
     """`update` accumulates the gradient of the paper's loss, and `finish_update` takes the step."""
 
-    #: How many other words a word of a new label's mention counts for, unless `[learn]` says.
-    mention_weight: ClassVar[float]
-    #: What an ordinary text counts for, against 1 for an annotated one.
-    ordinary_weight: ClassVar[float]
     task_class = GradientTask
     head: TrainedHead
     task: GradientTask
@@ -168,7 +168,7 @@ class GradientLearner(Learner):
         encoder = self.model.encoder
         chain = self.head(features_of(encoder, drawn), layout_of(encoder, drawn))
         losses = -chain.log_likelihood(~new.expand_as(chain.emissions))
-        return self.ordinary_weight * len(ordinary) * losses.mean()
+        return _ORDINARY_WEIGHT * len(ordinary) * losses.mean()
 
     def _rate_of(self, name: str) -> float:
         """A weight's learning rate, as a multiple of the optimizer's."""
@@ -200,7 +200,7 @@ class GradientLearner(Learner):
         """What each word counts for in the loss: (words,)."""
         in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
         return torch.where(
-            in_new_mention, self.task.settings.mention_weight or self.mention_weight, 1.0
+            in_new_mention, self.task.settings.mention_weight or _MENTION_WEIGHT, 1.0
         )
 
     def _margins(self, allowed: Tensor, chosen_caution: float = 0.0) -> Tensor | float:
