@@ -1,5 +1,6 @@
 """`crup_ner`: contrastive learning with drift-compensated prototypes (Liu et al., AAAI 2024)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -23,8 +24,12 @@ from spacy_crup.papers.training.component import GradientLearner, GradientTask
 from spacy_crup.papers.training.margins import choose_caution
 from spacy_crup.papers.training.teacher import widen
 from spacy_crup.pipeline.features import features_of
-from spacy_crup.pipeline.gold import Gold, in_gold_entity, sample_of
+from spacy_crup.pipeline.gold import Gold, count_words, in_gold_entity, sample_of
 from spacy_crup.prior.scores import Design
+
+# An old label with this many mentions in a task's own texts gets half of its replay. Real mentions
+# let the student outgrow its teacher, where replay would only hold it back.
+_REPLAY_HALVING = 200
 
 
 class PendingBatch(NamedTuple):
@@ -40,6 +45,8 @@ class PendingBatch(NamedTuple):
 @dataclass
 class CrupTask(GradientTask):
     pending: list[PendingBatch] = field(default_factory=list)
+    #: About how many mentions of each old label the teacher finds in the task's texts.
+    old_mentions: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
 
 
 class CrupRecognizer(GradientLearner):
@@ -90,6 +97,18 @@ class CrupRecognizer(GradientLearner):
         super()._set_up(golds, resumed=resumed)
         if not (resumed or self.plan.old_indices):
             self.head.standardizer.observe(features_of(self.model.encoder, sample_of(golds)))
+
+    def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
+        unseen, encoder = super()._take_in(golds), self.model.encoder
+        if unseen and (teacher := self.task.teacher):
+            sample = sample_of(unseen)
+            texts = encoder.forward_frozen([gold.words for gold in sample], use_cache=True)
+            # The teacher takes much of a new label for old ones, and those are no examples of them.
+            free = ~in_gold_entity(self._allowed(sample, self.plan.labels))
+            tags, scale = teacher(texts).argmax[free], count_words(unseen) / len(free)
+            for index in self.plan.old_indices or ():
+                self.task.old_mentions[index] += scale * int((tags == begin_tag(index)).sum())
+        return unseen
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         head, settings, batch = self.head, self.settings, self._forward(golds)
@@ -154,7 +173,9 @@ class CrupRecognizer(GradientLearner):
         if not (old and settings.relabel and settings.replay_share):
             return torch.zeros_like(features)
         shares = features.new_zeros(self.head.label_count)
-        shares[old] = settings.replay_share / len(old)
+        for index in old:
+            need = 1 / (1 + (self.task.old_mentions[index] / _REPLAY_HALVING) ** 2)
+            shares[index] = need * settings.replay_share / len(old)
         movable, pulls = ~in_gold_entity(allowed), settings.replay_pull
         return replay_shifts(
             features, layout, movable=movable, means=means, shares=shares, pulls=pulls
