@@ -51,7 +51,7 @@ class Recipe:
 
     @property
     def learn_settings(self) -> LearnSettings:
-        return LearnSettings.of(self.config)
+        return LearnSettings.of(self.config, "learn")
 
     @property
     def filled_settings(self) -> dict[str, Any]:

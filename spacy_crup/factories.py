@@ -152,9 +152,9 @@ def make_crup_ner(
     crup_loss: The objective that gets a share of 1 - distance_weight.
     distance_loss: The objective that gets a share of distance_weight.
     """
-    from spacy_crup.saved.components import crup_class
+    from spacy_crup.saved.components import class_for
 
-    kind = crup_class(model, retired)
+    kind = class_for("crup_ner", model, retired)
     return _guarded(nlp, kind(nlp, name, model, settings, crup_loss, distance_loss))
 
 
@@ -176,9 +176,9 @@ def make_fscil_crf_ner(
     name: The component's name in it.
     model: A `spacy_crup.CrfTagger.v2`.
     """
-    from spacy_crup.saved.components import fscil_class
+    from spacy_crup.saved.components import class_for
 
-    return _guarded(nlp, fscil_class(model, retired)(nlp, name, model, settings))
+    return _guarded(nlp, class_for("fscil_crf_ner", model, retired)(nlp, name, model, settings))
 
 
 def _guarded(nlp: Language, component: TrainablePipe) -> TrainablePipe:

@@ -138,16 +138,12 @@ def has_negatives(gold_docs: Iterable[Doc]) -> bool:
 
 
 def score_entities(
-    gold_docs: Iterable[Doc],
-    predicted: Iterable[Sequence[Entity]],
-    labels: Iterable[str],
-    *,
-    away_from: Iterable[Sequence[Entity]] | None = None,
+    gold_docs: Iterable[Doc], predicted: Iterable[Sequence[Entity]], labels: Iterable[str]
 ) -> Scores:
     """Score each doc's predicted entities against its gold ones, for `labels` only.
 
     A wrong prediction that touches a token marked missing cannot be judged and is left out,
-    unless an annotator rejected that very span. `away_from` is as in `score_agreement`.
+    unless an annotator rejected that very span.
     """
     labels = set(labels)
     annotations = (Annotation(doc, labels) for doc in gold_docs)
@@ -155,7 +151,7 @@ def score_entities(
         (gold.entities, set(filter(gold.scores, entities)))
         for gold, entities in zip(annotations, predicted, strict=True)
     )
-    return _count(pairs, labels, away_from)
+    return _count(pairs, labels)
 
 
 def score_agreement(
@@ -163,30 +159,21 @@ def score_agreement(
     predicted: Iterable[Sequence[Entity]],
     labels: Iterable[str],
     *,
-    away_from: Iterable[Sequence[Entity]] | None = None,
+    away_from: Iterable[Sequence[Entity]],
 ) -> Scores:
     """Score one pipeline's entities against another's, doc by doc.
 
     Entities that overlap a span of `away_from` are left out on both sides.
     """
-    pairs = zip(reference, predicted, strict=True)
-    return _count(((set(expected), set(found)) for expected, found in pairs), labels, away_from)
+    triples = zip(reference, predicted, map(Region, away_from), strict=True)
+    return _count(((_outside(at, old), _outside(at, new)) for old, new, at in triples), labels)
 
 
 def _outside(region: Region, entities: Iterable[Entity]) -> set[Entity]:
     return {entity for entity in entities if not region.touches(entity)}
 
 
-def _count(
-    pairs: Iterable[tuple[set[Entity], set[Entity]]],
-    labels: Iterable[str],
-    away_from: Iterable[Sequence[Entity]] | None,
-) -> Scores:
-    if away_from is not None:
-        pairs = (
-            (_outside(region, expected), _outside(region, found))
-            for (expected, found), region in zip(pairs, map(Region, away_from), strict=True)
-        )
+def _count(pairs: Iterable[tuple[set[Entity], set[Entity]]], labels: Iterable[str]) -> Scores:
     right: Counter[str] = Counter()
     spurious: Counter[str] = Counter()
     missed: Counter[str] = Counter()

@@ -6,9 +6,9 @@ signatures, defaults and documentation follow from that.
 
 import inspect
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -38,6 +38,14 @@ class Settings(BaseModel):
             # Zero and false switch a thing off, which agrees with its having no effect.
             if (value := getattr(self, name)) and value != type(self).model_fields[name].default:
                 warnings.warn(f"{name} = {value!r} has no effect without {need}.", stacklevel=2)
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any], section: str, name: str = "The config") -> Self:
+        """From a section of a config, which errors call `name`."""
+        try:
+            return cls(**config.get(section, {}))
+        except CrupError as error:
+            raise CrupError(f"{name}, in [{section}]: {error}") from None
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:

@@ -146,7 +146,7 @@ def print_tables(tables: Iterable["Table"]) -> None:
     # In a log, no width limits a table.
     console = stdout if stdout.is_terminal else Console(width=_LOG_WIDTH, markup=False, emoji=False)
     for table in tables:
-        console.print(render_table(table, plain), "")
+        console.print(render_table(table), "")
 
 
 def command_line(context: typer.Context) -> str:

@@ -20,7 +20,7 @@ from benchmarks.methods import choose, teach
 from benchmarks.ours import Ours
 from benchmarks.recipe import without_folder
 from benchmarks.tasks import first_mentions
-from spacy_crup.corpus import read_corpus, read_docs
+from spacy_crup.corpus import read_corpus
 from spacy_crup.errors import CrupError
 from spacy_crup.scoring import Counts, score_entities
 from spacy_crup.workflow.evaluate import entity_labels, predict_entities
@@ -109,7 +109,7 @@ class _Trials:
         docs, test = read_corpus(path, self.nlp).docs, path.with_stem(f"{path.stem}_test")
         labels = sorted(count_mentions(docs))
         new = [label for label in labels if label not in self.stock_labels]
-        lines = read_docs([ordinary], self.nlp).docs if ordinary and new else []
+        lines = read_corpus([ordinary], self.nlp, allow_raw=True).docs if ordinary and new else []
         scored = read_corpus(test, self.nlp).docs if test.exists() else []
 
         def measure() -> Result:

@@ -6,10 +6,10 @@ from pathlib import Path
 from time import monotonic
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
+from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.evaluate import MODEL_HELP
 from spacy_crup.errors import CrupError
 from spacy_crup.terminal.console import plain, print_warning, stderr, stdout
 from spacy_crup.terminal.options import GpuOption, ReadFlags, with_read_options
@@ -19,22 +19,19 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 
 @with_read_options
 def apply(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
+    model: shared.Model,
     source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="Text, JSONL, .spacy or Parquet, or a folder.")
+        Path, Argument(metavar="INPUT", help="Text, JSONL, .spacy or Parquet, or a folder.")
     ],
     *,
     output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", help="A new .jsonl, .parquet or .spacy file, or a new folder."
-        ),
+        Path, Option("--output", "-o", help="A new .jsonl, .parquet or .spacy file, or folder.")
     ],
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
     id_key: Annotated[
-        str | None, typer.Option(metavar="KEY", help="The key or column of the ids, if not `id`.")
+        str | None, Option(metavar="KEY", help="The key or column of the ids, if not `id`.")
     ] = None,
     gpu_id: GpuOption = -1,
     options: ReadFlags,

@@ -4,14 +4,14 @@ import dataclasses
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 from rich.table import Column, Table
 
 import spacy_crup
-from spacy_crup.terminal.console import plain, print_warning, stderr, stdout
+from spacy_crup.cli import shared
+from spacy_crup.terminal.console import plain, print_note, print_warning, stdout
 from spacy_crup.terminal.options import ReadFlags, with_read_options
 
 if TYPE_CHECKING:
@@ -19,21 +19,10 @@ if TYPE_CHECKING:
 
 _SHOWN_PER_KIND = 5
 
-_Data = Annotated[
-    list[Path], typer.Argument(metavar="DATA...", help="Annotated files or folders, in any format.")
-]
-_Lang = Annotated[str, typer.Option(help="The language, which picks the tokenizer.")]
-
 
 @with_read_options
 def check(
-    data: _Data,
-    *,
-    lang: _Lang = "en",
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print JSON, with every problem.")
-    ] = False,
-    options: ReadFlags,
+    data: shared.Data, *, lang: shared.Lang = "en", as_json: shared.Json = False, options: ReadFlags
 ) -> None:
     """Show what annotated data holds, and what is wrong with it."""
     summary = spacy_crup.check(data, lang=lang, options=options)
@@ -51,11 +40,7 @@ def check(
 
 @with_read_options
 def convert(
-    data: _Data,
-    *,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The .spacy file to create.")],
-    lang: _Lang = "en",
-    options: ReadFlags,
+    data: shared.Data, *, output: shared.File, lang: shared.Lang = "en", options: ReadFlags
 ) -> None:
     """Turn annotated data into a .spacy file."""
     _print_summary(spacy_crup.convert(data, output, lang=lang, options=options))
@@ -73,7 +58,7 @@ def print_problems(problems: Iterable["Problem"]) -> None:
         if hidden := len(group) - len(lines):
             lines.append(f"... and {hidden:,} more, which `spacy-crup check --json` lists.")
         for line in lines:
-            stderr.print(plain(f"  {line}"), soft_wrap=True)
+            print_note(f"  {line}")
 
 
 def _print_summary(summary: "CorpusSummary") -> None:

@@ -3,24 +3,24 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
 
+from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.evaluate import MODEL_HELP, JsonOption, LabelsOption
-from spacy_crup.cli.report import HtmlOption, MaxDropOption, show_comparison
+from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
 
 @with_read_options
 def compare(
-    old: Annotated[str, typer.Argument(metavar="OLD", help=MODEL_HELP)],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="The model to compare it with.")],
+    old: Annotated[str, Argument(metavar="OLD", help=shared.MODEL_HELP)],
+    new: Annotated[str, Argument(metavar="NEW", help="The model to compare it with.")],
     text: Annotated[
-        list[Path], typer.Argument(metavar="TEXT...", help="Raw or annotated files or folders.")
+        list[Path], Argument(metavar="TEXT...", help="Raw or annotated files or folders.")
     ],
     *,
-    labels: LabelsOption = None,
-    as_json: JsonOption = False,
+    labels: shared.Labels = None,
+    as_json: shared.Json = False,
     html: HtmlOption = None,
     max_drop: MaxDropOption = None,
     gpu_id: GpuOption = -1,
@@ -37,4 +37,5 @@ def compare(
     corpus = as_corpus(text, new_nlp, options, allow_raw=True)
     print_problems(corpus.problems)
     comparison = compare(old_nlp, new_nlp, corpus.docs, labels=chosen or corpus.labels)
-    show_comparison(comparison, old, new, text, as_json=as_json, html=html, max_drop=max_drop)
+    comparison = named(comparison, old, new, text)
+    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)

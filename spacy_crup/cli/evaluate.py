@@ -1,42 +1,29 @@
-"""The `evaluate` command, and the options that it shares with other commands that run a model."""
+"""The `evaluate` command."""
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
+from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.report import HtmlOption, write_page
-from spacy_crup.terminal.console import plain, print_warning, stdout
+from spacy_crup.terminal.console import print_warning, stdout
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
-
-MODEL_HELP = "A spaCy pipeline or a Hugging Face token classifier, by name or folder."
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-LabelsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--labels",
-        metavar="A,B",
-        help="The labels that the data is annotated for. By default, those that occur in it.",
-    ),
-]
 
 
 @with_read_options
 def evaluate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
-    data: Annotated[
-        list[Path], typer.Argument(metavar="DATA...", help="Annotated files or folders.")
-    ],
+    model: shared.Model,
+    data: shared.Data,
     *,
-    labels: LabelsOption = None,
+    labels: shared.Labels = None,
     errors: Annotated[
-        bool, typer.Option("--errors", help="List the false alarms and misses, in context.")
+        bool, Option("--errors", help="List the false alarms and misses, in context.")
     ] = False,
-    as_json: JsonOption = False,
+    as_json: shared.Json = False,
     html: HtmlOption = None,
     gpu_id: GpuOption = -1,
     options: ReadFlags,
@@ -67,6 +54,6 @@ def evaluate(
         listed = {"errors": list(map(asdict, scores.mistakes))} if errors else {}
         typer.echo(json.dumps(scores.to_dict() | listed, indent=2))
     else:
-        stdout.print(render_table(scores.table, plain))
+        stdout.print(render_table(scores.table))
         for found in mistake_lists(scores.mistakes) if errors else ():
-            stdout.print("", render_mistakes(found, plain))
+            stdout.print("", render_mistakes(found))

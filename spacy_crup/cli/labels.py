@@ -9,24 +9,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Column, Table
+from typer import Argument, Option
 
 import spacy_crup
-from spacy_crup.cli.evaluate import MODEL_HELP, JsonOption
-from spacy_crup.cli.learn import OutputOption
+from spacy_crup.cli import shared
 from spacy_crup.output import require_new_output
-from spacy_crup.terminal.console import plain, stderr, stdout
+from spacy_crup.terminal.console import plain, print_note, stdout
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
 app = typer.Typer(help="List and edit a model's labels, without training.", no_args_is_help=True)
 
-_Model = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
-_Labels = Annotated[list[str], typer.Argument(metavar="LABEL...")]
+_Labels = Annotated[list[str], Argument(metavar="LABEL...")]
 
 
 @app.command("list")
-def list_labels(model: _Model, *, as_json: JsonOption = False) -> None:
+def list_labels(model: shared.Model, *, as_json: shared.Json = False) -> None:
     """Show each label, the step that added it and the mentions that it has seen."""
     labels = spacy_crup.list_labels(spacy_crup.load(model), stock=True)
     if as_json:
@@ -41,7 +40,7 @@ def list_labels(model: _Model, *, as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def rename(model: _Model, old: str, new: str, *, output: OutputOption) -> None:
+def rename(model: shared.Model, old: str, new: str, *, output: shared.Output) -> None:
     """Give a label another name."""
     with _editing(model, output) as nlp:
         spacy_crup.rename_label(nlp, old, new)
@@ -49,11 +48,11 @@ def rename(model: _Model, old: str, new: str, *, output: OutputOption) -> None:
 
 @app.command()
 def merge(
-    model: _Model,
+    model: shared.Model,
     labels: _Labels,
     *,
-    into: Annotated[str, typer.Option(help="Their name from now on, new or known.")],
-    output: OutputOption,
+    into: Annotated[str, Option(help="Their name from now on, new or known.")],
+    output: shared.Output,
 ) -> None:
     """Make several labels one."""
     with _editing(model, output) as nlp:
@@ -61,14 +60,14 @@ def merge(
 
 
 @app.command()
-def remove(model: _Model, labels: _Labels, *, output: OutputOption) -> None:
+def remove(model: shared.Model, labels: _Labels, *, output: shared.Output) -> None:
     """Stop finding some labels."""
     with _editing(model, output) as nlp:
         spacy_crup.remove_labels(nlp, labels)
 
 
 @app.command()
-def threshold(model: _Model, label: str, confidence: float, *, output: OutputOption) -> None:
+def threshold(model: shared.Model, label: str, confidence: float, *, output: shared.Output) -> None:
     """Show a label's entities only from this confidence up."""
     with _editing(model, output) as nlp:
         spacy_crup.set_threshold(nlp, label, confidence)
@@ -83,4 +82,4 @@ def _editing(model: str, output: Path) -> Iterator["Language"]:
     yield nlp
     save(nlp, output)
     labels = ", ".join(info.label for info in spacy_crup.list_labels(nlp, stock=True)) or "none"
-    stderr.print(plain(f"Saved {output}. Its labels are: {labels}"), soft_wrap=True)
+    print_note(f"Saved {output}. Its labels are: {labels}")

@@ -6,75 +6,45 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Argument, Option
 
+from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.evaluate import JsonOption, LabelsOption
 from spacy_crup.cli.progress import showing_progress
-from spacy_crup.cli.report import HtmlOption, MaxDropOption, show_comparison
-from spacy_crup.errors import CrupError
-from spacy_crup.output import require_new_output, require_outside, require_writable
-from spacy_crup.terminal.console import plain, stderr
+from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
+from spacy_crup.output import require_new_output
+from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
 if TYPE_CHECKING:
     from spacy_crup.workflow.learn import Report
 
-BaseArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="BASE",
-        help="blank:en, a spaCy pipeline or a Hugging Face token classifier. Never modified.",
-    ),
-]
-TermsOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A term a line, a CSV of term and label, or spaCy patterns."),
-]
-EncoderOption = Annotated[
-    str | None,
-    typer.Option(
-        help="The Hugging Face encoder of a new component; by default, one for its language."
-    ),
-]
-ConfigOption = Annotated[Path | None, typer.Option(help="A spaCy config with settings.")]
-SeedOption = Annotated[int, typer.Option(min=0, max=2**32, help="The same seed, the same model.")]
-OutputOption = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to create.")
-]
+_FROM_HELP = "The new label is a kind of this one: it takes only its entities."
 
 
 @with_read_options
 def learn(
-    base: BaseArgument,
+    base: shared.Base,
     data: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[DATA]...", help="Annotated files or folders."),
+        list[Path] | None, Argument(metavar="[DATA]...", help="Annotated files or folders.")
     ] = None,
     *,
-    output: OutputOption,
-    terms: TermsOption = None,
+    output: shared.Output,
+    terms: shared.Terms = None,
     component: Annotated[
-        str | None,
-        typer.Option(help="linear_ner, crup_ner, fscil_crf_ner, or a component's name in BASE."),
+        str | None, Option(help="linear_ner, crup_ner, fscil_crf_ner, or a name in BASE.")
     ] = None,
-    encoder: EncoderOption = None,
-    labels: LabelsOption = None,
-    parent: Annotated[
-        str | None,
-        typer.Option(
-            "--from",
-            metavar="LABEL",
-            help="The new label is a kind of this one: it takes only its entities.",
-        ),
-    ] = None,
+    encoder: shared.Encoder = None,
+    labels: shared.Labels = None,
+    parent: Annotated[str | None, Option("--from", metavar="LABEL", help=_FROM_HELP)] = None,
     text: Annotated[
-        Path | None, typer.Option(metavar="RAW", help="Raw text, to learn from and to compare on.")
+        Path | None, Option(metavar="RAW", help="Raw text, to learn from and to compare on.")
     ] = None,
-    dev: Annotated[Path | None, typer.Option(help="Annotated data to score on.")] = None,
-    config: ConfigOption = None,
-    seed: SeedOption = 0,
+    dev: shared.Dev = None,
+    config: shared.Config = None,
+    seed: shared.Seed = 0,
     gpu_id: GpuOption = -1,
-    as_json: JsonOption = False,
+    as_json: shared.Json = False,
     html: HtmlOption = None,
     max_drop: MaxDropOption = None,
     options: ReadFlags,
@@ -83,13 +53,7 @@ def learn(
     data = data or []
     if not data and terms is None:
         raise typer.BadParameter("Give annotated files, or --terms.", param_hint="DATA")
-    require_new_output(output)
-    if html is not None:
-        require_writable(html)
-    for path in (*data, terms, text, dev, config):
-        if path is not None and not path.exists():
-            raise CrupError(f"{path}: There is no such file or folder.")
-    require_outside(output, base)
+    shared.check_paths(base, output, *data, terms, text, dev, config)
     chosen = parse_labels(labels)
 
     from spacy_crup.workflow.learn import learn
@@ -97,7 +61,7 @@ def learn(
     from spacy_crup.workflow.load import load, save, use_gpu
 
     use_gpu(gpu_id)
-    stderr.print(plain(f"Loading {base}"), soft_wrap=True)
+    print_note(f"Loading {base}")
     nlp = load(base)
     known = set(known_labels(nlp))
     # An interrupted run leaves this folder, and the same command goes on from it.
@@ -122,29 +86,19 @@ def learn(
         )
     save(nlp, output)
     shutil.rmtree(checkpoints, ignore_errors=True)
-    stderr.print(plain(f"{_summary(report)}. Saved {output}"), soft_wrap=True)
+    print_note(f"{_summary(report)}. Saved {output}")
     if report.converted_from:
         note = f"{report.converted_from} was saved by an earlier release, and is now a linear_ner."
-        stderr.print(plain(note), soft_wrap=True)
+        print_note(note)
     start = "Without a prior on entities, a new label needs more examples; see `train-prior`."
     if report.from_prior:
         start = f"The prior on entities gave {', '.join(report.from_prior)} a start."
     is_new = not set(report.mentions) <= known
-    stderr.print(
-        plain(f"The encoder is {report.encoder}. {start * is_new}".strip()), soft_wrap=True
-    )
-    if report.comparison is not None:
-        show_comparison(
-            report.comparison,
-            base,
-            output,
-            [text],
-            data,
-            term_arguments(terms, report.mentions, text),
-            as_json=as_json,
-            html=html,
-            max_drop=max_drop,
-        )
+    print_note(f"The encoder is {report.encoder}. {start * is_new}".strip())
+    assert report.comparison is not None
+    repeated = term_arguments(terms, report.mentions, text)
+    comparison = named(report.comparison, base, output, [text], data, repeated)
+    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)
 
 
 def term_arguments(terms: Path | None, labels: Iterable[str], text: Path | None) -> list[str]:
@@ -170,15 +124,12 @@ def _summary(report: "Report") -> str:
 
 
 def import_model(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A token classifier's hub name or folder.")
-    ],
+    model: Annotated[str, Argument(metavar="MODEL", help="A token classifier's name or folder.")],
     *,
-    output: OutputOption,
-    lang: Annotated[str, typer.Option(help="The language, which picks the tokenizer.")] = "en",
+    output: shared.Output,
+    lang: shared.Lang = "en",
     tag_names: Annotated[
-        str | None,
-        typer.Option(metavar="O,B-X,...", help="Names for its classes, in order."),
+        str | None, Option(metavar="O,B-X,...", help="Names for its classes, in order.")
     ] = None,
 ) -> None:
     """Turn a Hugging Face token classifier into a spaCy pipeline that can learn."""
@@ -190,4 +141,4 @@ def import_model(
     nlp = import_classifier(model, lang=lang, tag_names=names)
     save(nlp, output)
     labels = ", ".join(info.label for info in list_labels(nlp))
-    stderr.print(plain(f"Imported {labels}. Saved {output}"), soft_wrap=True)
+    print_note(f"Imported {labels}. Saved {output}")

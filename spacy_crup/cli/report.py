@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from spacy_crup.errors import CrupError
-from spacy_crup.output import require_new_output, staged
-from spacy_crup.terminal.console import plain, print_warning, stderr, stdout
+from spacy_crup.output import require_new_output, require_writable, staged
+from spacy_crup.terminal.console import plain, print_note, print_warning, stdout
 
 if TYPE_CHECKING:
     from spacy_crup.report import Comparison
@@ -23,6 +24,8 @@ def checked_page(path: Path | None) -> Path | None:
         if path.is_dir():
             raise CrupError(f"--html {path} is a folder. Name a file.")
         require_new_output(path)
+    elif path is not None:
+        require_writable(path)
     return path
 
 
@@ -42,22 +45,12 @@ def _checked_points(points: float | None) -> float | None:
     return points
 
 
-HtmlOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--html", metavar="PATH", callback=checked_page, help="Also write the report as a page."
-    ),
-]
+_PAGE_HELP = "Also write the report as a page."
+_DROP_HELP = "Exit with status 1 if a label loses more points than this, in any text."
+HtmlOption = Annotated[Path | None, Option(metavar="PATH", callback=checked_page, help=_PAGE_HELP)]
 MaxDropOption = Annotated[
     float | None,
-    typer.Option(
-        "--max-drop",
-        metavar="POINTS",
-        min=0,
-        max=100,
-        callback=_checked_points,
-        help="Exit with status 1 if a label loses more points than this, in any text.",
-    ),
+    Option(metavar="POINTS", min=0, max=100, callback=_checked_points, help=_DROP_HELP),
 ]
 
 
@@ -78,33 +71,19 @@ def named(
 
 
 def show_comparison(
-    comparison: "Comparison",
-    old: str,
-    new: str | Path,
-    text: Sequence[Path | None],
-    data: Sequence[Path] = (),
-    terms: Sequence[str] = (),
-    *,
-    as_json: bool,
-    html: Path | None,
-    max_drop: float | None,
+    comparison: "Comparison", *, as_json: bool, html: Path | None, max_drop: float | None
 ) -> None:
-    """Print and write the report, and only then fail on a regression: that is when it is read.
-
-    The pipelines and files, as the user named them, go into the command that it suggests.
-    """
+    """Print and write the report, and only then fail on a regression: that is when it is read."""
     from spacy_crup.report.terminal import render_comparison, render_verdict
 
-    comparison = named(comparison, old, new, text, data, terms)
     if html is not None:
         write_page(html, comparison.to_html())
     if as_json:
         typer.echo(json.dumps(comparison.to_dict(), indent=2))
     else:
-        verdict = comparison.verdict
-        stdout.print(render_verdict(verdict, plain))
+        stdout.print(render_verdict(verdict := comparison.verdict))
         stdout.print(plain(f"  {verdict.next_command}\n", "bold"), soft_wrap=True)
-        stdout.print(render_comparison(comparison, plain), "")
+        stdout.print(render_comparison(comparison), "")
     for warning in comparison.warnings:
         print_warning(warning)
     if max_drop is not None:
@@ -115,17 +94,13 @@ def write_page(path: Path, page: str) -> None:
     """Call this before printing, which ends the program if a pager has stopped reading."""
     with staged(path, overwrite=_is_report(path)) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
-    stderr.print(plain(f"Wrote {path}"), soft_wrap=True)
+    print_note(f"Wrote {path}")
 
 
 def _enforce(comparison: "Comparison", max_drop: float) -> None:
-    over = [
-        f"{row.label} lost {row.loss:.4g} in {sample.name}"
-        for sample in comparison.samples
-        for row in sample.retention
-        if row.loss > max_drop
-    ]
+    rows = ((row, sample.name) for sample in comparison.samples for row in sample.retention)
+    over = [f"{row.label} lost {row.loss:.4g} in {at}" for row, at in rows if row.loss > max_drop]
     if over:
         raise CrupError(f"--max-drop allows {max_drop:g} points, but {', '.join(over)}.")
-    if comparison.old_labels and comparison.largest_loss is None:
+    if comparison.known - comparison.new_labels.keys() and comparison.largest_loss is None:
         raise CrupError("--max-drop cannot pass, because no old label was measured on this text.")

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option
 
+from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.evaluate import MODEL_HELP
 from spacy_crup.output import require_new_output, staged
-from spacy_crup.terminal.console import plain, stderr
+from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
 if TYPE_CHECKING:
@@ -18,21 +18,18 @@ if TYPE_CHECKING:
 
 @with_read_options
 def suggest(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
-    text: Annotated[list[Path], typer.Argument(metavar="TEXT...", help="Raw files or folders.")],
+    model: shared.Model,
+    text: shared.Raw,
     *,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The JSONL file to create.")],
-    count: Annotated[int, typer.Option(min=1, help="How many texts to suggest.")] = 50,
+    output: shared.File,
+    count: Annotated[int, Option(min=1, help="How many texts to suggest.")] = 50,
     labels: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="The labels to improve; all by default.")
+        list[str] | None, Option(metavar="A,B", help="The labels to improve; all by default.")
     ] = None,
     exclude: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="DATA", help="Texts that are annotated already, in any format."),
+        list[Path] | None, Option(metavar="DATA", help="Texts that are annotated already.")
     ] = None,
-    doccano: Annotated[
-        bool, typer.Option("--doccano", help="Write doccano's JSONL instead of Prodigy's.")
-    ] = False,
+    doccano: Annotated[bool, Option("--doccano", help="Write for doccano, not Prodigy.")] = False,
     gpu_id: GpuOption = -1,
     options: ReadFlags,
 ) -> None:
@@ -53,4 +50,4 @@ def suggest(
         records = list(map(for_doccano, records))
     with staged(output, overwrite=False) as scratch:
         scratch.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
-    stderr.print(plain(f"Wrote {len(records):,} texts to {output}"), soft_wrap=True)
+    print_note(f"Wrote {len(records):,} texts to {output}")

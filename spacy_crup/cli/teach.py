@@ -6,22 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
+from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.learn import (
-    BaseArgument,
-    ConfigOption,
-    EncoderOption,
-    OutputOption,
-    SeedOption,
-    TermsOption,
-    term_arguments,
-)
+from spacy_crup.cli.learn import term_arguments
 from spacy_crup.cli.report import HtmlOption, checked_page, named, show_comparison, write_page
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
 from spacy_crup.output import require_new_output, require_outside
-from spacy_crup.terminal.console import plain, stderr
+from spacy_crup.terminal.console import print_note, stderr
 from spacy_crup.terminal.options import ReadFlags, parse_labels, with_read_options
 
 if TYPE_CHECKING:
@@ -31,25 +25,24 @@ if TYPE_CHECKING:
 
 @with_read_options
 def teach(
-    base: BaseArgument,
-    text: Annotated[list[Path], typer.Argument(metavar="RAW...", help="Raw files or folders.")],
+    base: shared.Base,
+    text: shared.Raw,
     *,
-    labels: Annotated[list[str], typer.Option(metavar="A,B", help="The labels to teach.")],
-    output: OutputOption,
-    terms: TermsOption = None,
+    labels: Annotated[list[str], Option(metavar="A,B", help="The labels to teach.")],
+    output: shared.Output,
+    terms: shared.Terms = None,
     examples: Annotated[
-        list[Path] | None, typer.Option(metavar="DATA", help="Annotated data to start from.")
+        list[Path] | None, Option(metavar="DATA", help="Annotated data to start from.")
     ] = None,
     answers: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Where answers are kept: DIR.answers.jsonl by default."),
+        Path | None, Option(metavar="FILE", help="For the answers; by default DIR.answers.jsonl.")
     ] = None,
     html: HtmlOption = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page, or only print its address.")] = True,
-    encoder: EncoderOption = None,
-    config: ConfigOption = None,
-    seed: SeedOption = 0,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
+    encoder: shared.Encoder = None,
+    config: shared.Config = None,
+    seed: shared.Seed = 0,
     options: ReadFlags,
 ) -> None:
     """Answer the model's questions in a local web page. It learns as you go."""
@@ -78,23 +71,20 @@ def teach(
         nlp, report = session.finish()
         assert report.comparison is not None
         save(nlp, output)
-        comparison = report.comparison
-        finished.append(comparison)
-        write_page(page, named(comparison, *names).to_html())
+        finished.append(comparison := named(report.comparison, *names))
+        write_page(page, comparison.to_html())
         verdict = comparison.verdict
         saved = f"The report is {page}, and your answers are in {answers}."
         return [f"Saved {output}", f"{verdict.headline} {verdict.reason}", saved]
 
     def announce(address: str) -> None:
-        stderr.print(plain(f"Teach at {address}"), soft_wrap=True)
-        stderr.print(
-            plain(f"Answers go to {answers}. Ctrl+C stops, and loses none."), soft_wrap=True
-        )
+        print_note(f"Teach at {address}")
+        print_note(f"Answers go to {answers}. Ctrl+C stops, and loses none.")
         if browser:  # Opening a text-mode browser would block until it is closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with listen(port) as listener:
-        stderr.print(plain(f"Loading {base}"), soft_wrap=True)
+        print_note(f"Loading {base}")
         problems: list[Problem] = []
         trainee = Trainee(
             base,
@@ -113,8 +103,8 @@ def teach(
     if not finished:
         stderr.print("Stopped before a model was saved. Run the same command to go on.")
         raise typer.Exit(130)
-    stderr.print(plain(f"Saved {output}"), soft_wrap=True)
-    show_comparison(finished[0], *names, as_json=False, html=None, max_drop=None)
+    print_note(f"Saved {output}")
+    show_comparison(finished[0], as_json=False, html=None, max_drop=None)
 
 
 def _beside(output: Path, suffix: str) -> Path:

@@ -5,26 +5,11 @@ character offsets), `selection` (the usable ones), `merge` (one record a text), 
 `checks` (the corpus as a whole).
 """
 
-from spacy_crup.corpus.checks import CorpusSummary
-from spacy_crup.corpus.options import ReadOptions
-from spacy_crup.corpus.problems import Problem
-from spacy_crup.corpus.read import (
-    Corpus,
-    corpus_from_docs,
-    read_corpus,
-    read_docs,
-    read_texts,
-    scan_corpus,
-)
-
-__all__ = [
-    "Corpus",
-    "CorpusSummary",
-    "Problem",
-    "ReadOptions",
-    "corpus_from_docs",
-    "read_corpus",
-    "read_docs",
-    "read_texts",
-    "scan_corpus",
-]
+from spacy_crup.corpus.checks import CorpusSummary as CorpusSummary
+from spacy_crup.corpus.options import ReadOptions as ReadOptions
+from spacy_crup.corpus.problems import Problem as Problem
+from spacy_crup.corpus.read import Corpus as Corpus
+from spacy_crup.corpus.read import corpus_from_docs as corpus_from_docs
+from spacy_crup.corpus.read import read_corpus as read_corpus
+from spacy_crup.corpus.read import read_texts as read_texts
+from spacy_crup.corpus.read import scan_corpus as scan_corpus

@@ -15,16 +15,12 @@ FEW_MENTIONS = 10
 
 @dataclass
 class CorpusSummary:
-    """What a corpus holds, and what is wrong with it.
-
-    Attributes:
-        texts: How many texts there are, after merging.
-        negatives: How many of them are known to hold no entity.
-        mentions: Entities per label, those that cut a token included.
-    """
+    """What a corpus holds after merging, and what is wrong with it."""
 
     texts: int = 0
+    #: How many of the texts are known to hold no entity.
     negatives: int = 0
+    #: Entities for each label, those that cut a token included.
     mentions: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
 

@@ -58,16 +58,11 @@ Content = Iterable[TextRecord] | Rows
 
 @dataclass(frozen=True)
 class Format(Generic[Input]):
-    """A way to read one kind of input.
-
-    Attributes:
-        name: What errors call it when they list what is read. Empty if it needs no mention.
-        find: Returns the input's content, or None if the input has another format.
-        order: Lower goes first. 0 suits a format with an unmistakable mark.
-    """
-
+    #: What errors call it when they list what is read. Empty if it needs no mention.
     name: str
+    #: Returns the input's content, or None if the input has another format.
     find: Callable[[Input, Reading], Content | None]
+    #: Lower goes first. 0 suits a format with an unmistakable mark.
     order: int = 0
 
 

@@ -117,11 +117,8 @@ def _other_readings(span: WrittenSpan, text: str) -> Iterator[tuple[str, int, in
     for habit in _WIDTHS:
         positions = _positions(text, habit)
         if span.end <= positions[-1]:
-            start, end = (
-                bisect_left(positions, span.start + 1) - 1,
-                bisect_left(positions, span.end),
-            )
-            readings.append((habit, start, end))
+            start = bisect_left(positions, span.start + 1) - 1
+            readings.append((habit, start, bisect_left(positions, span.end)))
     readings.append(("include their end", span.start, span.end + 1))
     readings.append(("count from 1 and include their end", span.start - 1, span.end))
     readings.append(("count from 1", span.start - 1, span.end - 1))

@@ -71,16 +71,11 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Something that did not stop the reading, but that the user should know.
+    """Something that did not stop the reading, but that the user should know."""
 
-    Attributes:
-        kind: A short, stable name to group by.
-        cause: What was found, and what was done about it.
-        fix: What the user can do, if anything needs doing.
-        text: The text that it concerns.
-    """
-
+    #: A short, stable name to group by.
     kind: str
+    #: What was found, and what was done about it.
     cause: str
     fix: str = ""
     text: str | None = None

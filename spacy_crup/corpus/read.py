@@ -24,25 +24,21 @@ _IN_MEMORY = "<docs>"
 
 @dataclass
 class Corpus(CorpusSummary):
-    """Gold docs with their counts and problems.
-
-    Attributes:
-        docs: Entities are in `doc.ents`, and tokens about which nothing is known are missing.
-        sources: The file of each doc. A text merged from several files has the first.
-    """
-
+    #: Entities are in `doc.ents`, and tokens about which nothing is known are missing.
     docs: list[Doc] = field(default_factory=list, repr=False)
+    #: The file of each doc. A text merged from several files has the first.
     sources: list[str] = field(default_factory=list, repr=False)
 
 
-def read_corpus(paths: Paths, nlp: Tokenizing, options: ReadOptions | None = None) -> Corpus:
-    """Read annotated files or folders, in any format. Raises `CrupError` if one cannot be used."""
-    return _collect(paths, nlp, options, allow_raw=False)
-
-
-def read_docs(paths: Paths, nlp: Tokenizing, options: ReadOptions | None = None) -> Corpus:
-    """Like `read_corpus`, but raw text is welcome too: every token of its docs is missing."""
-    return _collect(paths, nlp, options, allow_raw=True)
+def read_corpus(
+    paths: Paths, nlp: Tokenizing, options: ReadOptions | None = None, *, allow_raw: bool = False
+) -> Corpus:
+    """Read annotated files or folders, in any format. In raw text, every token is missing."""
+    corpus = Corpus()
+    for doc, source in _gold_docs(paths, nlp, options, corpus, allow_raw=allow_raw):
+        corpus.docs.append(doc)
+        corpus.sources.append(source)
+    return corpus
 
 
 def scan_corpus(
@@ -82,16 +78,6 @@ def corpus_from_docs(docs: Iterable[Doc]) -> Corpus:
         count_doc(doc, corpus)
     corpus.sources = [_IN_MEMORY] * len(corpus.docs)
     corpus.problems = corpus_problems(corpus)
-    return corpus
-
-
-def _collect(
-    paths: Paths, nlp: Tokenizing, options: ReadOptions | None, *, allow_raw: bool
-) -> Corpus:
-    corpus = Corpus()
-    for doc, source in _gold_docs(paths, nlp, options, corpus, allow_raw=allow_raw):
-        corpus.docs.append(doc)
-        corpus.sources.append(source)
     return corpus
 
 

@@ -1,7 +1,7 @@
 """Spans as annotation tools write them, checked against their text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from spacy_crup.annotations import Entity
@@ -63,6 +63,12 @@ def read_span(
         reading.skip(error)
         record.coverage = Coverage.PARTIAL  # Any of the unmarked words could be the one meant.
         return []
+
+
+def add_spans(record: TextRecord, spans: Iterable[Any], reading: Reading) -> TextRecord:
+    for span in spans:
+        record.entities += read_span(span, record, reading)
+    return record
 
 
 def _entities(value: Any, record: TextRecord, reading: Reading, place: Place) -> list[Entity]:

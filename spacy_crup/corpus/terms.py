@@ -49,13 +49,9 @@ def read_terms(
     options: ReadOptions | None = None,
     likely_labels: Sequence[str] = (),
 ) -> tuple[list[Term], list[Problem]]:
-    """Read a term list.
+    """The distinct terms of `labels`, or of all labels, in order; and the warnings.
 
-    source: A file or folder, or the terms themselves.
-    labels: The labels to keep, or None for all. Terms that have no label need exactly one.
-    options: How to decode the file.
-    likely_labels: Without `labels`, those of the annotated data, which serve in the same way.
-    RETURNS: The distinct terms in order, and the warnings.
+    A term without a label takes the only one of `labels`, or else of `likely_labels`.
     """
     reading, named = Reading(options or ReadOptions()), labels or likely_labels
     entries: Iterable[_Entry]

@@ -64,11 +64,7 @@ class UnspacedText:
         """Count the doc's entities, and those that lie inside a token of such a script."""
         for start, end, _ in entities_of(doc) if UNALIGNED_KEY in doc.spans else ():
             tokens = doc.char_span(start, end, alignment_mode="expand")
-            if (
-                tokens is not None
-                and len(tokens.text) > end - start
-                and _UNSPACED.search(tokens.text)
-            ):
+            if tokens and len(tokens.text) > end - start and _UNSPACED.search(tokens.text):
                 self._cut[place.file] += 1
                 self._examples.setdefault(place.file, (place, tokens.text))
         self._mentions[place.file] += len(entities_of(doc))

@@ -81,16 +81,11 @@ class Encoder(ABC):
 
     def cut(self, words: Words) -> list[Window]:
         pieces, least = self.wordpieces.split(words), self.settings.passage
-        prefix, suffix = self.wordpieces.prefix, self.wordpieces.suffix
+        marks = {"prefix": self.wordpieces.prefix, "suffix": self.wordpieces.suffix}
         sizes = list(map(len, pieces))
         passages = cut_passages(words, sizes, least=least) if least else [slice(None)]
-        return [
-            window
-            for passage in passages
-            for window in cut_windows(
-                pieces[passage], size=self.window, prefix=prefix, suffix=suffix
-            )
-        ]
+        windows = (cut_windows(pieces[one], size=self.window, **marks) for one in passages)
+        return list(chain.from_iterable(windows))
 
     def forward_frozen(
         self, texts: Sequence[Words], *, use_cache: bool = False

@@ -47,9 +47,7 @@ class LinearRecognizer(RevisingRecognizer, Learner):
 
     def _run_task(self, golds: Sequence[Gold], raw: Sequence[Gold], run: Run) -> int:
         unseen, fitter = self._take_in([*golds, *raw]), self.task.fitter
-        return (
-            0 if fitter is None else fitter.absorb(unseen, self.plan.labels, run.on_progress).steps
-        )
+        return fitter.absorb(unseen, self.plan.labels, run.on_progress).steps if fitter else 0
 
     def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
         encoder, settings = self.model.encoder, self.settings

@@ -45,9 +45,8 @@ class IncrementalFitter:
         texts, effort = [gold for gold in unseen if not gold.is_raw], Effort()
         is_first, self._words = not self._words, self._words + count_words(texts)
         self._texts = self._texts + texts if self._words <= _FIT_WORDS else []
-        is_due = bool(self._texts) and self._words > self._words_at_once * (
-            _GROWTH if unseen else 1
-        )
+        growth = _GROWTH if unseen else 1
+        is_due = bool(self._texts) and self._words > growth * self._words_at_once
         if is_due:
             self._return_to_start()
             texts, self._words_at_once = self._texts, self._words

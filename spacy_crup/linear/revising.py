@@ -90,13 +90,9 @@ def _revise_entities(
 ) -> None:
     """Make the candidates the doc's entities of `labels`. One that it has stays untouched."""
     wanted = {(span.start, span.end, span.label_): (span, score) for span, score in candidates}
-    dropped = {
-        entity.start
-        for entity in doc.ents
-        if entity.label_ in labels
-        and wanted.pop(_visible_extent(entity), None) is None
-        and may_replace(entity, 1.0)
-    }
+    present = [entity for entity in doc.ents if entity.label_ in labels]
+    unwanted = [entity for entity in present if wanted.pop(_visible_extent(entity), None) is None]
+    dropped = {entity.start for entity in unwanted if may_replace(entity, 1.0)}
     if wanted or dropped:
         add_entities(doc, wanted.values(), may_replace=may_replace, dropped=dropped)
 

@@ -41,14 +41,7 @@ class _Answer(_Text):
 def make_app(
     session: Session, worker: Worker, *, token: str, finish: Finish, stop: Callable[[], None]
 ) -> Flask:
-    """Make the application, which answers only under `/token/`.
-
-    session: What the page drives.
-    worker: Relearns when it is woken.
-    token: The secret in the page's address.
-    finish: Writes the results.
-    stop: Called once the page has been told that they are written.
-    """
+    """The application answers only under `/token/`. It calls `stop` after its last answer."""
     app = Flask(__name__, static_url_path=f"/{token}")
     # Any other name would be a site that has pointed itself at this machine.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=2**20)

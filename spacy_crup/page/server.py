@@ -36,13 +36,7 @@ def listen(port: int) -> socket.socket:
 def serve(
     session: Session, listener: socket.socket, *, finish: Finish, on_ready: Callable[[str], object]
 ) -> None:
-    """Serve the page until the user finishes, or interrupts the program.
-
-    session: What the page drives.
-    listener: What `listen` returned.
-    finish: Writes the results when the user asks for them.
-    on_ready: Called with the page's address.
-    """
+    """Serve the page until the user finishes or interrupts it. `on_ready` gets its address."""
     token, port = secrets.token_urlsafe(16), listener.getsockname()[1]
     with Worker(session) as worker:
         app = make_app(session, worker, token=token, finish=finish, stop=lambda: server.shutdown())

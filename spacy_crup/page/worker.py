@@ -9,12 +9,7 @@ from spacy_crup.workflow.teach import Session
 
 
 class Worker:
-    """Does the session's slow work, the most urgent first.
-
-    Attributes:
-        activity: What it is doing, in a word or two for the user, or None.
-        error: Why its last job failed, or None.
-    """
+    """Does the session's slow work, the most urgent first. The page shows its activity or error."""
 
     def __init__(self, session: Session) -> None:
         self.activity: str | None = None

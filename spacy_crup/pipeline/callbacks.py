@@ -18,12 +18,10 @@ def begin_task(nlp: Language, labels: Sequence[str] | None) -> None:
     """Have each component that will be trained begin a task on the training corpus."""
     labels, golds = read_training_corpus(nlp, labels)
     guard_update(nlp)
+    frozen = nlp.config.interpolate()["training"]["frozen_components"]
     for component in learners(nlp):
         component.nlp = nlp  # A sourced component still belongs to its source.
-        if (
-            labels
-            and component.name not in nlp.config.interpolate()["training"]["frozen_components"]
-        ):
+        if labels and component.name not in frozen:
             component.plan_task(labels, golds)
 
 

@@ -177,15 +177,10 @@ class Learner(Recognizer):
         negatives: Sequence[Gold] = (),
         parent: str | None = None,
     ) -> int:
-        """Run a whole task, from its beginning to its end.
+        """Run a whole task on texts annotated for `labels`, and return the number of steps.
 
-        golds: The training texts.
-        run: Its settings, seed, checkpoints and progress.
-        labels: The labels that the texts are annotated for.
-        raw: Unannotated texts, which hold the old labels in place.
-        negatives: Unannotated texts that hold few mentions. They count as ordinary text does.
-        parent: The label whose entities the new labels are kinds of, if any.
-        RETURNS: The number of steps.
+        Of the unannotated texts, `raw` hold the old labels in place, and `negatives` count as
+        ordinary text does. The new labels may be kinds of a `parent`.
         """
         with torch.random.fork_rng():
             torch.manual_seed(run.seed)
@@ -236,11 +231,7 @@ class Learner(Recognizer):
 
     @contextmanager
     def caching(self, golds: Sequence[Gold], on_progress: Progress) -> Iterator[None]:
-        """Run the frozen layers ahead of the block's training, in batches far larger than its own.
-
-        golds: The training texts.
-        on_progress: Called with the words encoded, and their number.
-        """
+        """Run the frozen layers ahead of the block's training, in far larger batches."""
         encoder, texts = self.model.encoder, sorted((gold.words for gold in golds), key=len)
         done, total = 0, sum(map(len, texts))
         try:

@@ -146,9 +146,8 @@ def _forward(
 ) -> tuple[list[list[Found]], Callable[..., NoReturn]]:
     if not model.is_initialized:
         return [[] for _ in docs], _not_callable
-    return Decoder(model.encoder, model.encoder.upper, model.head, LabelTable())(
-        docs
-    ), _not_callable
+    decoder = Decoder(model.encoder, model.encoder.upper, model.head, LabelTable())
+    return decoder(docs), _not_callable
 
 
 def _not_callable(*arguments: Any, **options: Any) -> NoReturn:

@@ -28,11 +28,7 @@ class Guess(NamedTuple):
 
 
 class Predictor:
-    """Components as they are now. They may go on learning while another thread calls this.
-
-    components: Those that find `labels`.
-    labels: The labels to guess. Uncertainty between any others does not count.
-    """
+    """Guesses `labels` by copies of the components, which may go on learning meanwhile."""
 
     def __init__(self, components: Iterable[Recognizer], labels: Collection[str]) -> None:
         # Where a later component corrects a label, it has the last word on it.
@@ -68,11 +64,10 @@ class _Model:
         tags = [tag(index) for index in self._indices for tag in (begin_tag, inside_tag)]
 
         def note(doc: int, words: Sequence[str], marginals: Tensor) -> None:
-            for word, chance in zip(words, _uncertainties(marginals[:, tags]), strict=True):
-                if chance > _LEAST_UNCERTAINTY:
-                    uncertainties[doc][word.lower()] = max(
-                        chance, uncertainties[doc].get(word.lower(), 0)
-                    )
+            own, chances = uncertainties[doc], _uncertainties(marginals[:, tags])
+            for word, chance in zip(map(str.lower, words), chances, strict=True):
+                if chance > own.get(word, _LEAST_UNCERTAINTY):
+                    own[word] = chance
 
         # A corrected label, or a kind of one, starts from the earlier recognizers' entities.
         if not {*table.inherited, *table.parents}.isdisjoint(self._indices):

@@ -48,12 +48,9 @@ def _by_words(doc: Doc, gold: Gold) -> list[Mention]:
         list(accumulate((len("".join(text.split())) for text in texts), initial=0))
         for texts in (gold.words, (token.text for token in doc))
     )
-    placed = (
-        (
-            bisect_right(word_ends, token_ends[entity.start]) - 1,
-            bisect_left(word_ends, token_ends[entity.end]),
-            entity.label_,
-        )
-        for entity in doc.ents
-    )
-    return [(start, end, label) for start, end, label in placed if start < end <= len(gold.words)]
+    mentions = []
+    for entity in doc.ents:
+        start = bisect_right(word_ends, token_ends[entity.start]) - 1
+        if start < (end := bisect_left(word_ends, token_ends[entity.end])) <= len(gold.words):
+            mentions.append((start, end, entity.label_))
+    return mentions

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_crup.annotations import Entity, entities_of
-from spacy_crup.scoring import score_agreement, score_entities
+from spacy_crup.scoring import Counts, score_agreement, score_entities
 
 
 def score_examples(
@@ -30,14 +30,13 @@ def score_examples(
     return {
         "ents_retained_f": scores.micro.f1 * agreement,
         "ents_agreement": agreement,
-        "ents_p": scores.micro.precision,
-        "ents_r": scores.micro.recall,
-        "ents_f": scores.micro.f1,
-        "ents_per_type": {
-            label: {"p": counts.precision, "r": counts.recall, "f": counts.f1}
-            for label, counts in scores.per_label.items()
-        },
+        **{f"ents_{key}": value for key, value in _ratios(scores.micro).items()},
+        "ents_per_type": {label: _ratios(counts) for label, counts in scores.per_label.items()},
     }
+
+
+def _ratios(counts: Counts) -> dict[str, float]:
+    return {"p": counts.precision, "r": counts.recall, "f": counts.f1}
 
 
 def on_reference(entities: Sequence[Entity], example: Example) -> Sequence[Entity]:

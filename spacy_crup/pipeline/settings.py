@@ -1,11 +1,7 @@
 """The settings that all three components have, and those of a config's `[learn]` section."""
 
-from collections.abc import Mapping
-from typing import Any, Self
-
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from spacy_crup.errors import CrupError
 from spacy_crup.settings import Settings, Share
 
 
@@ -39,11 +35,3 @@ class LearnSettings(Settings):
     """Adam's learning rate for the first half of the steps. It then falls to zero."""
     decay: bool = True
     """Whether the rate falls. Otherwise it stays level."""
-
-    @classmethod
-    def of(cls, config: Mapping[str, Any], name: str = "The config") -> Self:
-        """From the `[learn]` section of a config, which errors call `name`."""
-        try:
-            return cls(**config.get("learn", {}))
-        except CrupError as error:
-            raise CrupError(f"{name}, in [learn]: {error}") from None

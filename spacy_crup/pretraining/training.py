@@ -22,6 +22,7 @@ from spacy_crup.prior.files import probe
 from spacy_crup.prior.network import EntityPrior
 
 _ENCODED_AT_ONCE = 1024
+_SHAPE = {"hidden_width", "embedding_width", "dilations", "touch_score"}
 
 
 def pretrain(
@@ -44,13 +45,9 @@ def pretrain(
 
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        prior = EntityPrior(
-            feature_width=encoder.width,
-            variance_floor=VARIANCE_FLOOR,
-            **settings.model_dump(
-                include={"hidden_width", "embedding_width", "dilations", "touch_score"}
-            ),
-        ).to(encoder.device)
+        shape = settings.model_dump(include=_SHAPE)
+        prior = EntityPrior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR, **shape)
+        prior.to(encoder.device)
         prior.probe = probe(encoder)
         sample = generator.sample(features, min(len(features), _ENCODED_AT_ONCE))
         prior.standardizer.observe(torch.cat(sample).to(prior.probe))

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Self
 
 from spacy_crup.report import layout
 from spacy_crup.report.html import render_page
 from spacy_crup.report.measurements import Caveat, Measurements, Sample
 from spacy_crup.report.notes import warnings_for
 from spacy_crup.report.verdict import Verdict, decide
-from spacy_crup.scoring import Scores
+from spacy_crup.scoring import Counts, Scores
 
 #: How many of the changed words the page and the JSON list for each body of text.
 _LISTED_WORDS = 100
+
+Caveats = Mapping[str, tuple[Caveat, ...]]
 
 
 class Comparison(Measurements):
@@ -28,21 +30,14 @@ class Comparison(Measurements):
         """What a reader must know before trusting the figures."""
         return list(warnings_for(self))
 
-    def with_scores(
-        self, scores: Scores, source: str, caveats: Mapping[str, tuple[Caveat, ...]] | None = None
-    ) -> "Comparison":
+    def with_scores(self, scores: Scores, source: str, caveats: Caveats | None = None) -> Self:
         """A copy whose new labels take their scores from `source`, such as "held-out examples"."""
-        supported = {label: counts for label, counts in scores.per_label.items() if counts.support}
-        new_labels = {
+        new_labels = {}
+        for label, result in self.new_labels.items():
+            counts, own = scores.per_label.get(label, Counts()), (caveats or {}).get(label, ())
+            supported = counts if counts.support else None
             # The earlier F1 was measured on other texts, so it is no longer a baseline.
-            label: replace(
-                result,
-                scores=supported.get(label),
-                f1_before=None,
-                caveats=(caveats or {}).get(label, ()),
-            )
-            for label, result in self.new_labels.items()
-        }
+            new_labels[label] = replace(result, scores=supported, f1_before=None, caveats=own)
         return replace(self, new_labels=new_labels, scored_on=source)
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,8 +49,6 @@ class Comparison(Measurements):
             **_sample_fields(self),
             "new_labels": {label: result.to_dict() for label, result in self.new_labels.items()},
             "scored_on": self.scored_on if scored else None,
-            "old_labels": {label: result.to_dict() for label, result in self.old_labels.items()},
-            "largest_drop": self.largest_drop,
             "largest_loss": self.largest_loss,
             "ordinary_text": ordinary and {"strays": ordinary.strays, **_sample_fields(ordinary)},
             "examples": self.examples and self.examples.to_dict(),

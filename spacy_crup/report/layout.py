@@ -106,15 +106,12 @@ def _new_labels(comparison: Measurements) -> Table:
         for label, result in results.items()
     ]
     notes = [f"Scored on {comparison.scored_on}."] * any(one.scores for one in results.values())
-    notes += (
-        [
+    if ordinary is not None:
+        notes += [
             f"{label} has {counted(count, 'stray')} in ordinary text, or "
             f"{ordinary.stray_rate(label):,.1f} per 1,000 words."
             for label, count in ordinary.strays.items()
         ]
-        if ordinary
-        else []
-    )
     title = "Taught labels" if comparison.known & results.keys() else "New labels"
     return Table(title, ("Label", *_SCORE_HEADER, "Per 1,000 words"), rows, notes)
 
@@ -149,34 +146,21 @@ def _score_cells(counts: Counts | None, shows_precision: bool) -> tuple[str, ...
 
 
 def _gold_scores(sample: Sample) -> Table:
-    rows = [
-        (
-            row.label,
-            percent(row.before.f1),
-            percent(row.after.f1),
-            f"{-row.loss:+.1f}" if row.loss else "0.0",
-            f"{row.before.support:,}",
-            _takers(row),
-        )
-        for row in sample.retention
-        if row.measure == "f1"
-    ]
+    rows = []
+    for row in (row for row in sample.retention if row.measure == "f1"):
+        scores = percent(row.before.f1), percent(row.after.f1)
+        change = f"{-row.loss:+.1f}" if row.loss else "0.0"
+        rows.append((row.label, *scores, change, f"{row.before.support:,}", _takers(row)))
     header = ("Label", "F1 before", "F1 after", "Change", "Support", "Taken by")
     return Table(f"Old labels against the gold of {sample.name}", header, rows)
 
 
 def _agreement(sample: Sample, known: frozenset[str]) -> Table:
     measured = [row for row in sample.retention if row.measure == "agreement"]
-    rows = [
-        (
-            row.label,
-            percent(row.after.f1),
-            *(f"{count:,}" for count in (row.before.support, row.lost, row.added)),
-            _takers(row),
-        )
-        for row in measured
-        if row.loss
-    ]
+    rows = []
+    for row in (row for row in measured if row.loss):
+        counts = (f"{count:,}" for count in (row.before.support, row.lost, row.added))
+        rows.append((row.label, percent(row.after.f1), *counts, _takers(row)))
     notes = ["Agreement is F1 against the old pipeline's entities, right or wrong."] * bool(rows)
     if same := [f"{row.label} ({row.before.support:,})" for row in measured if not row.loss]:
         notes.append(f"Unchanged: {listed(same)}.")

@@ -40,31 +40,6 @@ class NewLabel:
 
 
 @dataclass(frozen=True)
-class OldLabel:
-    """What became of a label that was not taught, apart from what the new labels took."""
-
-    entities_before: int
-    entities_after: int
-    #: How many of its entities each new label took over.
-    taken_by: dict[str, int]
-    #: F1 against gold, agreement with the old pipeline, or None if the text allows neither.
-    measure: Measure | None = None
-    #: For agreement this is 1: the old pipeline agrees with itself.
-    before: float | None = None
-    after: float | None = None
-    support: int = 0
-
-    @property
-    def drop(self) -> float | None:
-        if self.before is None or self.after is None:
-            return None
-        return _points(self.before - self.after)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "drop": self.drop}
-
-
-@dataclass(frozen=True)
 class Retention:
     """How a label of the old pipeline fared, counting every change that nothing explains."""
 
@@ -204,7 +179,6 @@ class Measurements(Sample):
     new_labels: dict[str, NewLabel]
     #: What the new labels' scores were measured on.
     scored_on: str
-    old_labels: dict[str, OldLabel]
     before: Cost
     after: Cost
     #: The labels that the old pipeline had, and those that are known to have been taught since.
@@ -224,20 +198,9 @@ class Measurements(Sample):
 
     @property
     def largest_loss(self) -> float | None:
-        """The most points a label lost in any text by the strict count; None if unmeasured."""
+        """The most points a label lost in any text; None if unmeasured."""
         losses = [row.loss for sample in self.samples for row in sample.retention]
         return max(0.0, *losses) if losses else None
-
-    @property
-    def drops(self) -> dict[str, float]:
-        """Each label's points lost on the user's text, apart from what the new labels took."""
-        labels: dict[str, NewLabel | OldLabel] = {**self.new_labels, **self.old_labels}
-        return {label: result.drop for label, result in labels.items() if result.drop is not None}
-
-    @property
-    def largest_drop(self) -> float:
-        """The largest of `drops`, or 0."""
-        return max([0.0, *self.drops.values()])
 
 
 def _points(difference: float) -> float:

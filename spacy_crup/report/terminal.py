@@ -1,10 +1,6 @@
-"""Reports for a terminal.
+"""Reports for a terminal. Rich reads markup in a `str`, so every string goes through `plain`."""
 
-Rich reads markup in a `str` but not in a `Text`, so every string goes through `plain`, the
-caller's way to make a `Text` that cannot drive the terminal.
-"""
-
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import rich.box
 import rich.table
@@ -15,32 +11,31 @@ from spacy_crup.report.layout import MistakeList, Table, comparison_tables, exam
 from spacy_crup.report.measurements import Measurements, Sample
 from spacy_crup.report.verdict import Verdict
 from spacy_crup.report.wording import Piece, instead, pieces
-
-Plain = Callable[[str], Text]
+from spacy_crup.terminal.console import plain
 
 _SHOWN_SENTENCES = 3
 _SHOWN_WORDS = 8
 _COLOURS = {"safe": "green", "draft": "yellow", "damaged": "red"}
 
 
-def render_verdict(verdict: Verdict, plain: Plain) -> RenderableType:
+def render_verdict(verdict: Verdict) -> RenderableType:
     """Without the command, which must stay on one line to be copied."""
     headline = Text(f"{verdict.headline} ", style=f"bold {_COLOURS[verdict.status]}")
     return Group(Text.assemble(headline, plain(verdict.reason)), plain(verdict.advice))
 
 
-def render_comparison(comparison: Measurements, plain: Plain) -> RenderableType:
+def render_comparison(comparison: Measurements) -> RenderableType:
     tables = comparison_tables(comparison, most_words=_SHOWN_WORDS)
     lists = example_lists(comparison)
     sections = [
-        *(render_table(table, plain) for table in tables),
-        *(render_mistakes(one, plain, most=_SHOWN_SENTENCES) for one in lists),
-        *(_changes(sample, plain) for sample in comparison.samples if sample.changes),
+        *(render_table(table) for table in tables),
+        *(render_mistakes(one, most=_SHOWN_SENTENCES) for one in lists),
+        *(_changes(sample) for sample in comparison.samples if sample.changes),
     ]
     return Group(plain(overview(comparison)), *(Group("", section) for section in sections))
 
 
-def render_table(table: Table, plain: Plain) -> RenderableType:
+def render_table(table: Table) -> RenderableType:
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for position, name in enumerate(table.header):
         is_text = position < table.text_columns
@@ -51,25 +46,25 @@ def render_table(table: Table, plain: Plain) -> RenderableType:
     return Group(Text(table.title, style="bold"), *[grid] * bool(table.rows), *notes)
 
 
-def render_mistakes(found: MistakeList, plain: Plain, most: int | None = None) -> RenderableType:
+def render_mistakes(found: MistakeList, most: int | None = None) -> RenderableType:
     shown = found.mistakes[:most]
     lines = []
     for one in shown:
         context = Piece(one.left), Piece(one.text, one.label, differs=True), Piece(one.right)
         note = Text.assemble(plain(f" ({instead(one)})" if instead(one) else ""), style="dim")
-        lines.append(Text.assemble("- ", _sentence(context, plain), note))
+        lines.append(Text.assemble("- ", _sentence(context), note))
     return Group(_counted_title(found.title, len(shown), len(found.mistakes)), *lines)
 
 
-def _changes(sample: Sample, plain: Plain) -> RenderableType:
+def _changes(sample: Sample) -> RenderableType:
     shown = sample.changes[:_SHOWN_SENTENCES]
     grid = rich.table.Table.grid(padding=(0, 2))
     grid.add_column(style="dim", no_wrap=True)
     grid.add_column(overflow="fold")
     for change in shown:
         grid.add_row()
-        grid.add_row("before", _sentence(pieces(change.text, change.before, change.after), plain))
-        grid.add_row("after", _sentence(pieces(change.text, change.after, change.before), plain))
+        grid.add_row("before", _sentence(pieces(change.text, change.before, change.after)))
+        grid.add_row("after", _sentence(pieces(change.text, change.after, change.before)))
     title = f"Changed sentences in {sample.name}"
     return Group(_counted_title(title, len(shown), sample.changed_sentences), grid)
 
@@ -78,7 +73,7 @@ def _counted_title(title: str, shown: int, total: int) -> Text:
     return Text(f"{title} ({f'{shown} of ' * (shown < total)}{total:,})", style="bold")
 
 
-def _sentence(sentence: Iterable[Piece], plain: Plain) -> Text:
+def _sentence(sentence: Iterable[Piece]) -> Text:
     line = Text()
     for text, label, differs in sentence:
         # Brackets as well as colour, which a log file does not keep.

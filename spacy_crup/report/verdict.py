@@ -79,11 +79,8 @@ def _doubts_about_taught_labels(report: Measurements) -> Iterator[tuple[str, _St
     if fit and fit.right_after < _LEAST_FIT * fit.texts and not well_scored:
         wrong = f"{fit.texts - fit.right_after:,} of {counted(fit.texts, 'example')}"
         words = such_as(mistake.text for mistake in fit.mistakes).removeprefix(",")
-        reason = f"It still gets {wrong} wrong, on words{words}."
-        yield (
-            reason,
-            _errors(report, "Check their annotation, and add more like them:", report.names.data),
-        )
+        step = _errors(report, "Check their annotation, and add more like them:", report.names.data)
+        yield f"It still gets {wrong} wrong, on words{words}.", step
     for label, new in report.new_labels.items():
         if new.flood:
             yield _flood(report, label), _look(report, "See whether they are right:")

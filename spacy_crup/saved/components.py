@@ -16,7 +16,7 @@ from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.settings import LearnSettings
 from spacy_crup.pipeline.task import TaskPlan
 from spacy_crup.saved.heads import SavedCrfHead, SavedPrototypeHead
-from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL, refuse_retired, warn_of_retired
+from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL, warn_of_retired
 
 
 class _SavedLearner(RevisingRecognizer, GradientLearner):
@@ -55,19 +55,15 @@ class SavedCrupRecognizer(_SavedLearner, CrupRecognizer):
         return super()._loss(golds)
 
 
-def crup_class(model: Model, retired: Mapping[str, Any]) -> type[CrupRecognizer]:
-    """The class of `crup_ner` that goes with `model`. Only a saved one takes `retired` settings."""
-    if isinstance(getattr(model, "head", None), SavedPrototypeHead):
-        warn_of_retired(retired, OF_CRUP)
-        return SavedCrupRecognizer
-    refuse_retired(retired, "crup_ner")
-    return CrupRecognizer
-
-
-def fscil_class(model: Model, retired: Mapping[str, Any]) -> type[FscilRecognizer]:
-    """The same for `fscil_crf_ner`."""
-    if isinstance(getattr(model, "head", None), SavedCrfHead):
-        warn_of_retired(retired, OF_FSCIL)
-        return SavedFscilRecognizer
-    refuse_retired(retired, "fscil_crf_ner")
-    return FscilRecognizer
+def class_for(factory: str, model: Model, retired: Mapping[str, Any]) -> type[Any]:
+    """The component that goes with `model`. Only a saved one takes `retired` settings."""
+    is_crup = factory == "crup_ner"
+    if isinstance(getattr(model, "head", None), SavedPrototypeHead | SavedCrfHead):
+        warn_of_retired(retired, OF_CRUP | OF_FSCIL)
+        return SavedCrupRecognizer if is_crup else SavedFscilRecognizer
+    if retired:
+        raise CrupError(
+            f"{factory} no longer has the setting {', '.join(retired)}. Take it out of the config; "
+            f"CHANGELOG.md says what became of it."
+        )
+    return CrupRecognizer if is_crup else FscilRecognizer

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 from pydantic import NonNegativeInt
 
 from spacy_crup.encoding.settings import DEFAULT_ENCODER, EncoderSettings
-from spacy_crup.errors import CrupError
 from spacy_crup.settings import FIXED
 
 # Each with its last default, or with None if a saved component still reads it.
@@ -56,11 +55,3 @@ def warn_of_retired(given: Mapping[str, Any], last_defaults: Mapping[str, Any]) 
         if last_defaults[name] not in (None, value):
             message = f"{name} = {value!r} has no effect, since that is no longer a setting."
             warnings.warn(message, stacklevel=2)
-
-
-def refuse_retired(given: Mapping[str, Any], factory: str) -> None:
-    if given:
-        raise CrupError(
-            f"{factory} no longer has the setting {', '.join(given)}. Take it out of the config; "
-            f"CHANGELOG.md says what became of it."
-        )

@@ -16,6 +16,10 @@ def plain(text: str, style: str = "") -> Text:
     return Text("".join(map(_visible, text)), style=style)
 
 
+def print_note(message: str) -> None:
+    stderr.print(plain(message), soft_wrap=True)
+
+
 def print_error(message: str) -> None:
     stderr.print(Text("Error: ", style="bold red") + plain(message), soft_wrap=True)
 

@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_crup.corpus import Corpus, ReadOptions, corpus_from_docs, read_corpus, read_docs
+from spacy_crup.corpus import Corpus, ReadOptions, corpus_from_docs, read_corpus
 from spacy_crup.errors import CrupError
 
 Data = str | Path | Iterable[str | Path] | Iterable[Example] | Iterable[Doc]
@@ -22,7 +22,7 @@ def as_corpus(
         raise CrupError("The data is empty. Pass a path, or at least one Example.")
     paths = [item for item in items if isinstance(item, str | Path)]
     if len(paths) == len(items):
-        return (read_docs if allow_raw else read_corpus)(paths, nlp, options)
+        return read_corpus(paths, nlp, options, allow_raw=allow_raw)
     docs = [item.reference if isinstance(item, Example) else item for item in items]
     if strays := [doc for doc in docs if not isinstance(doc, Doc)]:
         raise CrupError(

@@ -35,17 +35,10 @@ def list_labels(nlp: Language, *, stock: bool = False) -> list[LabelInfo]:
     _require_recognizer(nlp)
     listed = []
     for component in learners(nlp):
-        added, mentions = _trace(nlp, component.name)
-        listed += [
-            LabelInfo(
-                label,
-                component.name,
-                component.thresholds.get(label, 0.0),
-                added.get(label),
-                mentions.get(label),
-            )
-            for label in component.labels
-        ]
+        name, (added, mentions) = component.name, _trace(nlp, component.name)
+        for label in component.labels:
+            threshold = component.thresholds.get(label, 0.0)
+            listed.append(LabelInfo(label, name, threshold, added.get(label), mentions.get(label)))
     if stock:
         others = known_labels(nlp)[len({info.label for info in listed}) :]
         listed += [LabelInfo(one, stock_recognizers(nlp)[-1], 0.0, None, None) for one in others]

@@ -42,17 +42,19 @@ def optimize(
     converted = [(component, convert(encoder)) for component, encoder in _float_encoders(nlp)]
     # Words read within the zone leave the string store with it, and so are never saved.
     with nlp.memory_zone():
-        corpus = None if text is None else as_corpus(text, nlp, options, allow_raw=True)
-        if corpus is not None and on_problems is not None:
-            on_problems(corpus.problems)
-        texts = None if corpus is None else Texts(corpus.docs, corpus.labels, ordinary_docs(nlp))
-        before = None if texts is None else take_snapshot(nlp, texts)
+        texts = None
+        if text is not None:
+            corpus = as_corpus(text, nlp, options, allow_raw=True)
+            if on_problems is not None:
+                on_problems(corpus.problems)
+            texts = Texts(corpus.docs, corpus.labels, ordinary_docs(nlp))
+            before = take_snapshot(nlp, texts)
         for component, int8 in converted:
             component.model.encoder_model.use_int8(int8)
             # A task that is under way holds the float encoder.
             component.suspend_task()
             record_step(nlp, "optimize", component.name)
-        if texts is None or before is None:
+        if texts is None:
             return None
         return compare_snapshots(before, take_snapshot(nlp, texts), texts, IntendedChanges())
 

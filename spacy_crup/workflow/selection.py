@@ -11,10 +11,7 @@ _STARTING_COST = 20
 
 
 class Asked:
-    """The texts that have been asked about.
-
-    texts: Those that are annotated already. They and their near-duplicates are never picked.
-    """
+    """The texts that have been asked about. They and their near-duplicates are never picked."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._wordings = [wording(text) for text in texts]
@@ -30,11 +27,8 @@ class Asked:
 
     def worth(self, guess: Guess) -> float:
         """The uncertainty that an answer would settle, for the cost of reading the text."""
-        uncertainty = sum(
-            uncertainty
-            for word, uncertainty in guess.uncertainties.items()
-            if word not in self._words
-        )
+        chances = guess.uncertainties
+        uncertainty = sum(chances[word] for word in chances if word not in self._words)
         return uncertainty / (guess.length + _STARTING_COST)
 
     def repeats(self, text: str) -> bool:

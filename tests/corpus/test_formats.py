@@ -7,7 +7,7 @@ import pytest
 from spacy.tokens import DocBin
 
 from spacy_crup.annotations import REJECTED_KEY
-from spacy_crup.corpus import ReadOptions, read_corpus, read_docs, read_texts
+from spacy_crup.corpus import ReadOptions, read_corpus, read_texts
 from spacy_crup.errors import CrupError
 
 TEXT = "Mei takes aspirin"
@@ -216,11 +216,11 @@ def test_prose_is_not_mistaken_for_another_format(write, lines):
     assert list(read_texts(write("\n".join(lines)))) == lines
 
 
-def test_raw_text_is_unknown_and_only_read_docs_takes_it(write, english, marked):
+def test_raw_text_is_unknown_and_is_taken_only_on_request(write, english, marked):
     write(TEXT, "folder/b.txt")
     write(b"\0", "folder/.DS_Store")
     folder = write([{"text": "Tea", "label": [[0, 3, "X"]]}], "folder/a.jsonl").parent
-    corpus = read_docs(folder, english)
+    corpus = read_corpus(folder, english, allow_raw=True)
     assert marked(corpus) == ["[Tea](X)", "Mei? takes? aspirin?"]
     assert corpus.sources == [str(folder / "a.jsonl"), str(folder / "b.txt")]
     with pytest.raises(CrupError, match=r"b\.txt, line 1"):

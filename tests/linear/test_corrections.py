@@ -117,7 +117,7 @@ def test_a_child_label_takes_only_its_parent_s_entities(
     nlp = stock if base == "stock" else spacy.load(trained_folders[base])
     before = [entities(doc) for doc in nlp.pipe(toy_texts(60))]
     report = spacy_crup.learn(nlp, cities(nlp.vocab), parent="LOC", encoder=tiny_encoder)
-    assert report.comparison.largest_drop == 0
+    assert report.comparison.largest_loss == 0
     spacy_crup.rename_label(nlp, "LOC", "PLACE")
     nlp.to_disk(tmp_path)
     after = [entities(doc) for doc in spacy.load(tmp_path).pipe(toy_texts(60))]

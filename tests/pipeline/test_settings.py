@@ -225,7 +225,7 @@ def test_a_setting_without_effect_gives_a_warning(component, settings, message):
 def test_the_published_configs_give_no_warning(paper):
     config = load_config(CONFIGS / f"{paper.partition('_')[0]}_published.cfg")
     with warnings.catch_warnings(action="error", category=UserWarning):
-        LearnSettings.of(spacy.util.load_model_from_config(config, auto_fill=True).config)
+        LearnSettings.of(spacy.util.load_model_from_config(config, auto_fill=True).config, "learn")
 
 
 def test_a_trained_component_takes_the_model_settings_that_can_change(trained_paper, paper):

@@ -131,7 +131,7 @@ def test_max_drop_sets_the_status_after_the_report_is_out(run, tmp_path, limit, 
     status, out, error = run(f"compare old new raw.txt --json --max-drop {limit} --html", page)
     assert status == expected
     assert ("PERSON lost 33.33" in error) == bool(expected)
-    assert json.loads(out)["largest_drop"] == pytest.approx(100 / 3)
+    assert json.loads(out)["largest_loss"] == pytest.approx(100 / 3)
     assert "Xanax" in page.read_text(encoding="utf-8")
 
 

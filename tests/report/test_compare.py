@@ -10,6 +10,7 @@ from spacy_crup.workflow.compare import compare, compare_snapshots
 from spacy_crup.workflow.compare.changes import MAX_CHANGES
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, take_snapshot
+from tests.support.reports import rows_of
 
 OLD = {"Ann": "PERSON", "Bob": "PERSON", "Xanax": "PERSON", "Paris": "GPE", "Acme": "ORG"}
 NEW = {**OLD, "Xanax": "DRUG", "aspirin": "DRUG"}
@@ -36,13 +37,12 @@ def compared(old, new, docs, gold_labels=(), **options):
     return compare_snapshots(before, after, texts, IntendedChanges(), **options)
 
 
-def test_a_taken_span_counts_in_the_loss_but_not_in_the_drop(old, new):
+def test_a_taken_span_counts_as_lost(old, new):
     result = compare(old, new, raw(new, TEXTS))
-    person = result.old_labels["PERSON"]
-    assert (person.measure, person.after, person.taken_by) == ("agreement", 1, {"DRUG": 1})
-    assert (person.entities_before, person.entities_after) == (3, 2)
-    assert (result.largest_drop, result.largest_loss) == (0, 20)
-    assert result.old_labels["ORG"].measure is None
+    person = rows_of(result)["PERSON"]
+    assert (person.measure, person.lost, person.taken_by) == ("agreement", 1, {"DRUG": 1})
+    assert result.largest_loss == 20
+    assert "ORG" not in rows_of(result)
     drug = result.new_labels["DRUG"]
     assert (drug.scores, drug.predictions, drug.flood) == (None, 2, False)
     assert drug.per_thousand_words == pytest.approx(2000 / 13)
@@ -52,8 +52,9 @@ def test_a_taken_span_counts_in_the_loss_but_not_in_the_drop(old, new):
 def test_lost_and_invented_entities_lower_agreement(ruler, old):
     worse = ruler({"Ann": "PERSON", "Xanax": "DRUG", "Paris": "GPE", "Nothing": "ORG"})
     result = compared(old, worse, raw(old, TEXTS))
-    assert result.drops == pytest.approx({"GPE": 0, "ORG": 100, "PERSON": 100 / 3})
-    assert result.largest_drop == 100
+    losses = {label: row.loss for label, row in rows_of(result).items()}
+    assert losses == {"GPE": 0, "ORG": 100, "PERSON": 50}
+    assert result.largest_loss == 100
 
 
 def test_gold_for_the_new_label_only_leaves_old_labels_to_agreement(ruler, old):
@@ -61,32 +62,32 @@ def test_gold_for_the_new_label_only_leaves_old_labels_to_agreement(ruler, old):
     misses_xanax = ruler({"Ann": "PERSON", "Bob": "PERSON", "Paris": "GPE", "aspirin": "DRUG"})
     result = compare(old, misses_xanax, gold)
     assert result.new_labels["DRUG"].scores == Counts(1, 0, 1)
-    assert result.old_labels["PERSON"].measure == "agreement"
-    assert result.largest_drop == 0  # Xanax never was a person.
+    assert rows_of(result)["PERSON"].measure == "agreement"
+    assert result.largest_loss == 0  # Xanax never was a person.
     assert "too few mentions to tell (2)" in result.warnings[0]
     assert "from 9 to 91" in result.warnings[0]
 
 
 def test_gold_for_old_labels_gives_f1_before_and_after(old, new):
     result = compare(old, new, list(new.pipe(TEXTS)))
-    person = result.old_labels["PERSON"]
-    assert (person.measure, person.before, person.after, person.support) == ("f1", 0.8, 1, 2)
-    assert (person.drop, result.largest_drop) == (-20, 0)
+    person = rows_of(result)["PERSON"]
+    assert (person.measure, person.before.f1, person.after.f1) == ("f1", 0.8, 1)
+    assert (person.loss, result.largest_loss) == (-20, 0)
 
 
-@pytest.mark.parametrize(("gold_labels", "drop"), [(["GPE"], 0), (["GPE", "CITY"], 100 / 3)])
-def test_only_gold_that_knows_the_new_label_can_call_a_taken_span_wrong(ruler, gold_labels, drop):
+@pytest.mark.parametrize("gold_labels", [["GPE"], ["GPE", "CITY"]])
+def test_a_taken_span_that_gold_confirms_is_lost(ruler, gold_labels):
     old, new = ruler({"Paris": "GPE", "Peru": "GPE"}), ruler({"Paris": "CITY", "Peru": "GPE"})
     result = compared(old, new, [old("Paris is far from Peru")], gold_labels)
-    assert result.old_labels["GPE"].taken_by == {"CITY": 1}
-    assert result.largest_drop == pytest.approx(drop)
+    assert rows_of(result)["GPE"].taken_by == {"CITY": 1}
+    assert result.largest_loss == pytest.approx(100 / 3)
 
 
 def test_a_flood_is_flagged_and_not_excused(ruler, old):
     flooding = ruler({"Ann": "DRUG", "took": "DRUG", "Paris": "GPE"})
     result = compared(old, flooding, raw(old, ["Ann took it in Paris."] * 10))
     assert result.new_labels["DRUG"].flood
-    assert result.drops["PERSON"] == 100
+    assert rows_of(result)["PERSON"].loss == 100
     assert "DRUG floods the text: 333 predictions" in result.warnings[1]
     assert "DRUG took 10 of PERSON's 10" in result.warnings[2]
 
@@ -105,7 +106,7 @@ def test_a_blank_pipeline_can_be_compared_and_then_changed_in_place(new):
     before = take_snapshot(nlp, gold)
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "DRUG", "pattern": "Xanax"}])
     result = compare_snapshots(before, take_snapshot(nlp, gold), gold, IntendedChanges())
-    assert (list(result.new_labels), result.old_labels) == (["DRUG"], {})
+    assert (list(result.new_labels), result.retention) == (["DRUG"], ())
     assert result.after.size_bytes > result.before.size_bytes
     assert result.before.words_per_second > 0
 
@@ -122,8 +123,7 @@ def test_a_taught_label_that_was_known_is_compared_with_its_earlier_f1(ruler, ne
     gold = list(new.pipe(TEXTS))
     result = compared(new, ruler({**OLD, "Xanax": "DRUG"}), gold, ["DRUG"], new_labels=["DRUG"])
     assert result.new_labels["DRUG"].f1_before == 1
-    assert "DRUG" not in result.old_labels
-    assert result.largest_drop == pytest.approx(100 / 3)
+    assert result.largest_loss == result.new_labels["DRUG"].drop == pytest.approx(100 / 3)
 
 
 @pytest.mark.parametrize(
@@ -169,14 +169,11 @@ def test_the_json_fields_are_the_documented_ones(old, new):
     result = json.loads(json.dumps(compare(old, new, list(new.pipe(TEXTS))).to_dict()))
     assert " ".join(result) == (
         "verdict texts words retention changed_words changed_sentences changes new_labels "
-        "scored_on old_labels largest_drop largest_loss ordinary_text examples terms before "
+        "scored_on largest_loss ordinary_text examples terms before "
         "after warnings"
     )
     assert " ".join(result["new_labels"]["DRUG"]) == (
         "scores f1_before predictions per_thousand_words flood caveats carved_from drop"
-    )
-    assert " ".join(result["old_labels"]["GPE"]) == (
-        "entities_before entities_after taken_by measure before after support drop"
     )
     assert " ".join(result["verdict"]) == "status headline reason advice next_command"
     assert " ".join(result["retention"][0]) == (

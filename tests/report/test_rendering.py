@@ -8,7 +8,6 @@ from spacy.tokens import Doc
 from spacy_crup.report.layout import mistake_lists
 from spacy_crup.report.terminal import render_comparison, render_mistakes, render_verdict
 from spacy_crup.scoring import Counts, Scores
-from spacy_crup.terminal.console import plain
 from spacy_crup.workflow.compare import compare
 from spacy_crup.workflow.evaluate import evaluate
 
@@ -60,7 +59,7 @@ def test_the_page_has_a_chart_and_highlights_and_refers_to_nothing(marked_up):
 
 def test_markup_stays_text_in_a_terminal(marked_up):
     console = Console(file=io.StringIO(), width=200, color_system=None)
-    console.print(render_verdict(marked_up.verdict, plain), render_comparison(marked_up, plain))
+    console.print(render_verdict(marked_up.verdict), render_comparison(marked_up))
     shown = console.file.getvalue()
     assert "\x1b" not in shown
     for text in (NEW_LABEL, r"</svg>[red]\x1b[2J", SOURCE, *WORDS[:-1], r"\x1b]0;title\x07"):
@@ -75,7 +74,7 @@ def test_markup_stays_text_in_the_lists_of_mistakes(ruler):
     assert not {"script", "img", "svg"} & set(page.tags)
     assert f'gold: "Ann" as {OLD_LABEL}' in page.text
     console = Console(file=io.StringIO(), width=200, color_system=None)
-    console.print(*(render_mistakes(found, plain) for found in mistake_lists(result.mistakes)))
+    console.print(*(render_mistakes(found) for found in mistake_lists(result.mistakes)))
     shown = console.file.getvalue()
     assert "\x1b" not in shown
     assert f"{WORDS[0]} [Ann | {NEW_LABEL}]" in shown

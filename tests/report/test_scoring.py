@@ -66,7 +66,7 @@ def test_a_gold_entity_that_cuts_a_token_counts():
 def test_agreement_leaves_out_both_sides_near_the_given_spans():
     reference = [[Entity(0, 4, "A"), Entity(10, 14, "A")]]
     predicted = [[Entity(0, 4, "A"), Entity(12, 20, "A")]]
-    assert score_agreement(reference, predicted, ["A"]).micro == Counts(1, 1, 1)
+    assert score_agreement(reference, predicted, ["A"], away_from=[[]]).micro == Counts(1, 1, 1)
     away_from = [[Entity(4, 13, "NEW")]]
     assert score_agreement(reference, predicted, ["A"], away_from=away_from).micro == Counts(1)
 

@@ -92,7 +92,7 @@ def test_the_gate_fails_on_takes_that_the_released_figures_leave_out(ruler, cli,
     arguments = (tmp_path / name for name in ("old", "new", "raw.txt"))
     status, out, error = cli("compare", *arguments, "--json", "--max-drop", 50)
     report = json.loads(out)
-    assert (status, report["largest_drop"], report["largest_loss"]) == (1, 0, 100)
+    assert (status, report["largest_loss"]) == (1, 100)
     assert "GPE lost 100 in ordinary text" in error
     assert report["verdict"]["status"] == "damaged"
     assert report["ordinary_text"]["strays"]["TECH"] >= 5

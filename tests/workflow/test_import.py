@@ -83,7 +83,7 @@ def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(
     report = spacy_crup.learn(nlp, data, dev=dev, encoder=tiny_encoder)
     assert nlp.pipe_names == ["fscil_crf_ner", report.component] == ["fscil_crf_ner", "linear_ner"]
     assert worst_f1(nlp, "DRUG") > 0.8
-    assert report.comparison.largest_drop < 20
+    assert report.comparison.largest_loss < 20
     steps = [(info.label, info.step) for info in spacy_crup.list_labels(nlp)]
     assert steps == [("LOC", 1), ("PER", 1), ("DRUG", 2)]
 

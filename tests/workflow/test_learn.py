@@ -8,6 +8,7 @@ from spacy.training import Example
 
 import spacy_crup
 from spacy_crup import CrupError
+from tests.support.reports import rows_of
 from tests.support.tiny import (
     COMPONENTS,
     MENTIONS,
@@ -36,8 +37,8 @@ def test_a_saved_pipeline_learns_another_label_on_defaults_and_keeps_the_old(tra
     assert (report.component, report.texts) == (component, 30)
     assert report.mentions == {"DRUG": sum(len(doc.ents) for doc in docs)}
     assert report.comparison.new_labels["DRUG"].scores.f1 > 0.9
-    assert set(report.comparison.old_labels) == {"PER", "LOC"}
-    assert report.comparison.largest_drop < 5
+    assert set(rows_of(report.comparison)) == {"PER", "LOC"}
+    assert report.comparison.largest_loss < 5
 
 
 def test_measuring_on_held_out_examples_leaves_no_trace_in_the_model(trained_folder, component):
@@ -104,7 +105,7 @@ def test_one_long_document_is_enough_to_learn_from(component, tiny_encoder):
 def test_a_component_that_was_only_just_added_learns(component, tiny_encoder):
     nlp = blank_with(component, tiny_encoder)
     report = teach(nlp, "PER", schedule=TOKEN, measure=True)
-    assert (nlp.pipe_labels, report.comparison.old_labels) == ({component: ["PER"]}, {})
+    assert (nlp.pipe_labels, report.comparison.retention) == ({component: ["PER"]}, ())
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +146,7 @@ def test_a_stock_pipeline_keeps_all_but_the_guesses_that_the_new_label_takes(
     for text in toy_texts(30):
         kept = [entity for entity in entities(nlp(text)) if entity[1] != "DRUG"]
         assert kept == [entity for entity in entities(old(text)) if entity[0] != "aspirin"]
-    assert report.comparison.old_labels["PER"].taken_by["DRUG"] > 0
+    assert rows_of(report.comparison)["PER"].taken_by["DRUG"] > 0
 
 
 def test_the_other_component_joins_when_it_is_asked_for(trained, component, tiny_encoder):

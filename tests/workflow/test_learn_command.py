@@ -37,7 +37,7 @@ def test_two_commands_make_a_model_with_two_labels(cli, folder, tiny_encoder):
         "learn", "one", "LOC.conll", "-o", "two", "--config", "quick.cfg", *second
     )
     assert status == 0
-    assert json.loads(report)["old_labels"]["PER"]["measure"] == "agreement"
+    assert {row["measure"] for row in json.loads(report)["retention"]} == {"agreement"}
     assert "LOC" in (folder / "report.html").read_text()
     assert worst_f1(spacy.load("two"), "PER LOC") > 0.85
     assert not list(folder.glob(".*"))

@@ -4,17 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
+from spacy_crup.corpus import keys
 from spacy_crup.corpus.detection import RowFormat, Rows
-from spacy_crup.corpus.keys import (
-    TEXT_KEYS,
-    choose_spans_key,
-    find_text,
-    find_text_keys,
-    only_string_keys,
-)
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
-from spacy_crup.corpus.spans import is_span, read_span
+from spacy_crup.corpus.spans import add_spans, is_span
 
 _LEGACY_KEYS = {"prediction", "annotation_agent", "prediction_agent", "status"}
 _FLAT_SUFFIX = ".responses"
@@ -48,28 +42,24 @@ def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
         questions = {
             r.question: None for *_, own in survey() for r in own if any(map(is_span, r.value))
         }
-        question = choose_spans_key(questions, "questions", place, reading)
-    text_keys = find_text_keys(
-        (
-            (place, fields, [span for r in own if r.question == question for span in r.value])
-            for place, fields, own in survey()
-        ),
-        [*TEXT_KEYS, *only_string_keys(_parse(first, place)[0])],
-        reading,
+        question = keys.choose_spans_key(questions, "questions", place, reading)
+    spans = (
+        (place, fields, [span for r in own if r.question == question for span in r.value])
+        for place, fields, own in survey()
     )
+    likely = [*keys.TEXT_KEYS, *keys.only_string_keys(_parse(first, place)[0])]
+    text_keys = keys.find_text_keys(spans, likely, reading)
 
     def read_row(row: Any, place: Place) -> Iterator[TextRecord]:
         fields, responses = _parse(row, place)
-        text = find_text(fields, text_keys, place)
+        text = keys.find_text(fields, text_keys, place)
         responses = [response for response in responses if response.question == question]
         if not responses:
             yield TextRecord(place, text, Coverage.LEFT_OUT)
         for response in responses:
             user = None if response.user is None else str(response.user)
             record = TextRecord(place, text, annotator=user, task=str(place))
-            for span in response.value:
-                record.entities += read_span(span, record, reading)
-            yield record
+            yield add_spans(record, response.value, reading)
 
     return rows.read_each(read_row, reading)
 

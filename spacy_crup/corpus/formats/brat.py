@@ -26,11 +26,8 @@ def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
     if path.name in _SETTINGS:
         return iter(())
     if path.suffix == ".txt" and not reading.texts_only and (marks := sibling(f"{path.stem}.ann")):
-        return (
-            iter(())
-            if marks.name in reading.companions
-            else _read(file, decode(marks, reading), reading)
-        )
+        is_read = marks.name in reading.companions
+        return iter(()) if is_read else _read(file, decode(marks, reading), reading)
     first = next(filter(str.strip, file.sample), "")
     is_marked = bool(_OTHER.match(first) or _ENTITY.fullmatch(first))
     if not (

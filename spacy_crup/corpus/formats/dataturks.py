@@ -6,7 +6,7 @@ from typing import Any
 from spacy_crup.corpus.detection import RowFormat, Rows
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
-from spacy_crup.corpus.spans import as_integer, read_span
+from spacy_crup.corpus.spans import add_spans, as_integer
 
 _ENDS = ("start", "end")
 
@@ -22,10 +22,8 @@ def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
 def _record(row: Any, place: Place, reading: Reading) -> TextRecord:
     match row:
         case {"content": str(text), "annotation": list(annotations)}:
-            record = TextRecord(place, text)
-            for span in (span for item in annotations for span in _spans(item, text)):
-                record.entities += read_span(span, record, reading)
-            return record
+            spans = (span for item in annotations for span in _spans(item, text))
+            return add_spans(TextRecord(place, text), spans, reading)
         case {"content": str(text)} if row.get("annotation") is None:
             metadata = row.get("metadata")
             is_done = isinstance(metadata, dict) and metadata.get("status") == "done"

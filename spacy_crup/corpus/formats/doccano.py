@@ -5,7 +5,7 @@ from typing import Any
 
 from spacy_crup.corpus.problems import Place
 from spacy_crup.corpus.records import Reading, TextRecord
-from spacy_crup.corpus.spans import read_span
+from spacy_crup.corpus.spans import add_spans
 
 _SHORTEST_SUSPECT_RUN = 5
 
@@ -22,9 +22,7 @@ def records(
         own_spans += [span] if spans else []
     for user, own_spans in by_user.items():
         own = TextRecord(place, text, annotator=user, maybe_unseen=True)
-        for span in own_spans:
-            own.entities += read_span(span, own, reading)
-        yield own
+        yield add_spans(own, own_spans, reading)
 
 
 class UnseenTail:

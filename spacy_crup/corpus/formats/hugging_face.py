@@ -37,11 +37,8 @@ def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
             return None
     else:
         return None
-    if (
-        tag_key is None
-        and not reading.texts_only
-        and (refusal := _refusal(rows, word_key, reading))
-    ):
+    lacks_tags = tag_key is None and not reading.texts_only
+    if lacks_tags and (refusal := _refusal(rows, word_key, reading)):
         raise refusal
     if tag_key is None or reading.texts_only:
         return rows.read_each(lambda row, place: [_untagged(row, word_key, place)], reading)

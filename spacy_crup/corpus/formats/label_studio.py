@@ -8,7 +8,7 @@ from spacy_crup.corpus.detection import RowFormat, Rows
 from spacy_crup.corpus.keys import choose_spans_key, find_text, find_text_keys, only_string_keys
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
-from spacy_crup.corpus.spans import read_span
+from spacy_crup.corpus.spans import add_spans
 
 
 def _is_task(row: Any) -> bool:
@@ -28,14 +28,12 @@ def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
     # A project can have several `Labels` tags.
     last = max(controls.values(), key=lambda place: place.line or 0, default=Place())
     control = None if reading.texts_only else choose_spans_key(controls, "controls", last, reading)
-    text_keys = find_text_keys(
-        (
-            (place, task["data"], [region["value"] for region in regions])
-            for place, task, regions in _survey(rows, reading)
-        ),
-        [*targets, "text", *only_string_keys(rows.first["data"])],
-        reading,
+    survey = (
+        (place, task["data"], [region["value"] for region in regions])
+        for place, task, regions in _survey(rows, reading)
     )
+    likely = [*targets, "text", *only_string_keys(rows.first["data"])]
+    text_keys = find_text_keys(survey, likely, reading)
     numbers = count()
 
     def read_task(task: Any, place: Place) -> Iterator[TextRecord]:
@@ -46,10 +44,9 @@ def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
             return
         for annotation in annotations:
             record = TextRecord(place, text, annotator=_annotator(annotation), task=number)
-            for region in _regions(annotation, place):
-                if str(region.get("from_name")) == control:
-                    record.entities += read_span(region["value"], record, reading)
-            yield record
+            regions = _regions(annotation, place)
+            spans = (one["value"] for one in regions if str(one.get("from_name")) == control)
+            yield add_spans(record, spans, reading)
 
     return rows.read_each(read_task, reading)
 
@@ -65,8 +62,7 @@ def annotate_flat(
     record.annotator, record.task = (
         None if row.get(key) in (None, "") else str(row[key]) for key in ("annotator", "id")
     )
-    for span in spans:
-        record.entities += read_span(span, record, reading)
+    add_spans(record, spans, reading)
 
 
 def _survey(rows: Rows, reading: Reading) -> Iterator[tuple[Place, Any, list[dict[str, Any]]]]:

@@ -10,16 +10,14 @@ from spacy_crup.corpus.records import Reading, TextRecord
 
 
 def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
+    def utterances() -> Iterator[tuple[Place, Any]]:
+        for place, row in rows:
+            for number, utterance in enumerate(_utterances(row), 1):
+                yield place._replace(record=number), utterance
+
     match _utterances(rows.first):
         case [{"data": [{"text": str()}, *_]}, *_]:
-            utterances = Rows(
-                lambda: (
-                    (place._replace(record=number), utterance)
-                    for place, row in rows
-                    for number, utterance in enumerate(_utterances(row), 1)
-                )
-            )
-            return utterances.read_each(_records, reading)
+            return Rows(utterances).read_each(_records, reading)
     return None
 
 

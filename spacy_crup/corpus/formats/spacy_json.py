@@ -8,7 +8,7 @@ from spacy_crup.corpus.detection import Content, RowFormat, Rows
 from spacy_crup.corpus.keys import several_spans_keys
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
-from spacy_crup.corpus.spans import is_span, read_span
+from spacy_crup.corpus.spans import add_spans, is_span
 from spacy_crup.corpus.tags import MISSING_TAG, TagDecoder, mostly_tags
 from spacy_crup.errors import CrupError
 
@@ -69,10 +69,7 @@ def _read_pair(row: Any, place: Place, key: str, reading: Reading) -> TextRecord
         raise place.bad(
             f'Expected [text, {{"{key}": [[start, end, label], ...]}}], but found {show(row)}.'
         )
-    record = TextRecord(place, row[0])
-    for span in spans:
-        record.entities += read_span(span, record, reading)
-    return record
+    return add_spans(TextRecord(place, row[0]), spans, reading)
 
 
 def _read_version_2(rows: Rows, reading: Reading) -> Iterator[TextRecord]:

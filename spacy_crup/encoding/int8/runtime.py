@@ -7,7 +7,7 @@ import numpy
 import torch
 from numpy.typing import NDArray
 
-from spacy_crup.errors import CrupError
+from spacy_crup.extras import import_extra
 
 INPUT = "pieces"
 #: What a package of an optimized pipeline must require.
@@ -24,13 +24,7 @@ class Runtime:
     """
 
     def __init__(self, graph: bytes) -> None:
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise CrupError(
-                f"An optimized pipeline needs onnxruntime, which cannot be imported ({error}). "
-                f"Install it: pip install '{REQUIREMENT}'."
-            ) from error
+        onnxruntime = import_extra("onnxruntime", extra="onnx", purpose="An optimized pipeline")
         self.graph = graph
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -16,7 +16,7 @@ from spacy_crup.nn.tags import OUTSIDE, begin_tag
 from spacy_crup.papers.crup.augmentation import random_deletion, random_swap
 from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.papers.crup.objectives import EmbeddedBatch, Objective
-from spacy_crup.papers.crup.prototypes import NO_CLASS, Step, update_rule
+from spacy_crup.papers.crup.prototypes import NO_CLASS, Step, update_prototypes
 from spacy_crup.papers.crup.relabelling import marginals_around, relabel
 from spacy_crup.papers.crup.replay import replay_shifts
 from spacy_crup.papers.crup.settings import CrupSettings
@@ -89,7 +89,8 @@ class CrupRecognizer(GradientLearner):
             features = self._features(batches)
         # O is new in every task. Left to BSDC, it goes stale and loses to the new class's mean.
         step = Step(before, self._embed(batches, features), classes, self._new_tags(outside=True))
-        update_rule(settings.prototype_update, settings.prototype_memory)(head.prototypes, step)
+        rule, memory = settings.prototype_update, settings.prototype_memory
+        update_prototypes(head.prototypes, step, rule=rule, memory=memory)
         head.feature_means.absorb(torch.cat(features), classes, memory=settings.replay_memory)
 
     @torch.no_grad()

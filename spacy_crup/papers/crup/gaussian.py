@@ -52,9 +52,6 @@ class PointProjection(nn.Module):
         return squared_distances(left, right)
 
 
-Projection = GaussianProjection | PointProjection
-
-
 def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     """Squared Euclidean distance of all pairs: (left count, right count)."""
     return left.square().sum(dim=1, keepdim=True) + right.square().sum(dim=1) - 2 * left @ right.T

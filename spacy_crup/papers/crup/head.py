@@ -15,12 +15,7 @@ from spacy_crup.nn.tags import (
     tag_count,
     transition_matrix,
 )
-from spacy_crup.papers.crup.gaussian import (
-    GaussianProjection,
-    PointProjection,
-    Projection,
-    squared_distances,
-)
+from spacy_crup.papers.crup.gaussian import GaussianProjection, PointProjection, squared_distances
 from spacy_crup.papers.crup.prototypes import Prototypes
 from spacy_crup.papers.crup.residual import ResidualClassifier
 from spacy_crup.papers.crup.settings import PrototypeHeadSettings
@@ -59,7 +54,7 @@ class PrototypeHead(TrainedHead):
     """A class is a tag. Under the IO scheme, a label's B class stands for its I tag too."""
 
     settings: PrototypeHeadSettings
-    projection: Projection
+    projection: GaussianProjection | PointProjection
 
     def __init__(self, settings: PrototypeHeadSettings) -> None:
         super().__init__(settings)

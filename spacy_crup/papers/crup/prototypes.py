@@ -1,7 +1,5 @@
 """One mean vector a class, kept current while the network that makes the vectors changes."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -78,29 +76,14 @@ class Step(NamedTuple):
     new: Tensor
 
 
-def update_by_drift(prototypes: Prototypes, step: Step) -> None:
-    """As published: old classes move by BSDC (Eq. 14), and new ones take their mean (Eq. 9)."""
+def update_prototypes(prototypes: Prototypes, step: Step, *, rule: str, memory: int) -> None:
+    """Follow a step, by the settings `prototype_update` and `prototype_memory`."""
+    if rule != "bsdc":
+        # The paper's ablations: the batch's mean replaces a prototype, or is averaged with it.
+        prototypes.move_to_means(step.after, step.classes, {"replace": 1.0, "mean": 0.5}[rule])
+        return
     prototypes.compensate_drift(step.before, step.after)
-    prototypes.move_to_means(step.after, step.classes, step.new.float())
-
-
-def update_by_drift_and_memory(prototypes: Prototypes, step: Step, *, memory: int) -> None:
-    """BSDC, whose errors a running mean corrects for the classes in the batch."""
-    prototypes.compensate_drift(step.before, step.after)
-    prototypes.absorb(step.after, step.classes, memory=memory)
-
-
-def update_by_replacing(prototypes: Prototypes, step: Step) -> None:
-    """The paper's ablation in which the batch's means become the prototypes."""
-    prototypes.move_to_means(step.after, step.classes, 1.0)
-
-
-def update_by_averaging(prototypes: Prototypes, step: Step) -> None:
-    """The paper's ablation in which a prototype is averaged with the batch's mean."""
-    prototypes.move_to_means(step.after, step.classes, 0.5)
-
-
-def update_rule(name: str, memory: int) -> Callable[[Prototypes, Step], None]:
-    """The rule for the settings `prototype_update` and `prototype_memory`."""
-    bsdc = partial(update_by_drift_and_memory, memory=memory) if memory else update_by_drift
-    return {"bsdc": bsdc, "replace": update_by_replacing, "mean": update_by_averaging}[name]
+    if memory:  # A running mean corrects BSDC's errors, for the classes in the batch.
+        prototypes.absorb(step.after, step.classes, memory=memory)
+    else:  # As published, old classes move by BSDC alone, and new ones take their mean (Eq. 9).
+        prototypes.move_to_means(step.after, step.classes, step.new.float())

@@ -36,12 +36,8 @@ class CrfHead(TrainedHead):
 
     def grow(self, label_count: int) -> None:
         settings = self.settings
-        self.settled_transitions = grow_transitions(
-            self.settled_transitions,
-            label_count,
-            extend=settings.extend_score,
-            touch=settings.touch_score,
-        )
+        scores = {"extend": settings.extend_score, "touch": settings.touch_score}
+        self.settled_transitions = grow_transitions(self.settled_transitions, label_count, **scores)
         added = label_count - self.label_count
         self.offsets = nn.functional.pad(self.offsets, (0, added), value=settings.new_label_score)
         super().grow(label_count)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag
+from spacy_crup.papers.fscil.settings import InversionSettings
 
 #: Inputs (words, width) to the teacher's distribution and its matched layers' states.
 Forward = Callable[[Tensor], tuple[LinearChain, list[Tensor]]]
@@ -26,35 +27,30 @@ def invert(
     teacher: Forward,
     inputs: Tensor,
     tags: Tensor,
-    *,
     real_states: Sequence[Tensor],
-    matched: Tensor,
-    adversarial_weight: float,
-    learn_rate: float,
-    discriminator_rate: float,
-    steps: int,
-    target: float,
-    discriminator_steps: int = 1,
+    settings: InversionSettings,
 ) -> Tensor:
     """Optimize `inputs` (words, width) until the teacher gives them `tags` (Eq. 6-8).
 
-    The states of the `matched` words are made to look like `real_states`, layer by layer. A
-    text is left alone once its tags' probability is above `target`; the loop ends when all are.
+    The states of the O words are made to look like `real_states`, layer by layer. A text
+    is left alone once its tags' probability is above the target; the loop ends when all are.
     """
     inputs = inputs.clone().requires_grad_()
-    optimizer = torch.optim.Adam([inputs], lr=learn_rate)
-    adversary = None
-    if adversarial_weight and matched.any():
-        adversary = Adversary(real_states, discriminator_rate, discriminator_steps)
-    for _ in range(steps):
+    optimizer = torch.optim.Adam([inputs], lr=settings.inversion_rate)
+    matched, adversary = (tags == OUTSIDE) | settings.match_all_tokens, None
+    if (weight := settings.adversarial_weight) and matched.any():
+        adversary = Adversary(
+            real_states, settings.discriminator_rate, settings.discriminator_steps
+        )
+    for _ in range(settings.inversion_steps):
         chain, states = teacher(inputs)
         log_probabilities = chain.log_probability(tags)
-        converged = log_probabilities.exp().clamp(max=1) > target
+        converged = log_probabilities.exp().clamp(max=1) > settings.inversion_target
         if converged.all():
             break
         loss = -log_probabilities.mean()
         if adversary is not None:
-            loss = loss + adversarial_weight * adversary.step([state[matched] for state in states])
+            loss = loss + weight * adversary.step([state[matched] for state in states])
         # `backward` would leave gradients on the teacher's weights too.
         (inputs.grad,) = torch.autograd.grad(loss, inputs)
         resting = converged[chain.layout.texts]

@@ -18,7 +18,6 @@ from spacy_crup.encoding.settings import Tap
 from spacy_crup.encoding.windows import Window
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import OUTSIDE
 from spacy_crup.papers.fscil.inversion import invert, sample_tags
 from spacy_crup.papers.fscil.settings import InversionSettings
 from spacy_crup.papers.training.teacher import Teacher
@@ -118,19 +117,12 @@ def _invert_chunk(
     space: _InputSpace, wanted: Sequence[Tensor], settings: InversionSettings
 ) -> list[Synthetic]:
     layout = RaggedLayout.of(wanted, space.encoder.device)
-    tags = torch.cat(list(wanted))
     inputs = invert(
         lambda inputs: space.run(space.as_texts(inputs, layout), layout),
         space.start(layout, settings),
-        tags,
-        real_states=space.real_states,
-        matched=(tags == OUTSIDE) | settings.match_all_tokens,
-        adversarial_weight=settings.adversarial_weight,
-        learn_rate=settings.inversion_rate,
-        discriminator_rate=settings.discriminator_rate,
-        discriminator_steps=settings.discriminator_steps,
-        steps=settings.inversion_steps,
-        target=settings.inversion_target,
+        torch.cat(list(wanted)),
+        space.real_states,
+        settings,
     )
     with torch.no_grad():
         texts = space.as_texts(inputs, layout)

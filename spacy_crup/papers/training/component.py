@@ -16,7 +16,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.nn.tags import per_tag
 from spacy_crup.papers.training.head import TrainedHead
 from spacy_crup.papers.training.loop import descend
-from spacy_crup.papers.training.margins import logit_margins
+from spacy_crup.papers.training.margins import AMPLE_MENTIONS, logit_margins
 from spacy_crup.papers.training.settings import GradientSettings
 from spacy_crup.papers.training.teacher import Teacher
 from spacy_crup.pipeline.features import features_of, layout_of, mention_embeddings
@@ -37,7 +37,7 @@ _NETWORK_MENTIONS = 200
 # annotated text.
 _ORDINARY_TEXTS = 16
 _ORDINARY_WEIGHT = 0.05
-# How many other words a word of a new label's mention counts for, unless `[learn]` says.
+# The most other words that a word of a new label's mention counts for, unless `[learn]` says.
 _MENTION_WEIGHT = 3.0
 
 
@@ -132,7 +132,7 @@ class GradientLearner(Learner):
             self.head.open_change([])
 
     def _learn_settings(self, nlp: Language) -> LearnSettings:
-        return LearnSettings.of(nlp.config.interpolate() if "learn" in nlp.config else {})
+        return LearnSettings.of(nlp.config.interpolate() if "learn" in nlp.config else {}, "learn")
 
     def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
         unseen = super()._take_in(golds)
@@ -199,9 +199,10 @@ class GradientLearner(Learner):
     def _word_weights(self, allowed: Tensor) -> Tensor:
         """What each word counts for in the loss: (words,)."""
         in_new_mention = (allowed <= self._new_tags(outside=False)).all(dim=1)
-        return torch.where(
-            in_new_mention, self.task.settings.mention_weight or _MENTION_WEIGHT, 1.0
-        )
+        # A few mentions show a small part of a label, and a model fitted to them misses the rest.
+        wanted = math.sqrt(AMPLE_MENTIONS / max(self.plan.mentions_per_label, 1))
+        weight = self.task.settings.mention_weight or min(max(wanted, 1.0), _MENTION_WEIGHT)
+        return torch.where(in_new_mention, weight, 1.0)
 
     def _margins(self, allowed: Tensor, chosen_caution: float = 0.0) -> Tensor | float:
         """What training adds to the scores of the task's new tags: (words, tags)."""

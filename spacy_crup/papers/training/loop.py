@@ -38,16 +38,13 @@ def descend(
         warnings.warn("[learn] patience has no effect with so few mentions.", stacklevel=2)
     trained = [gold for index, gold in enumerate(golds) if index not in held]
     schedule = Schedule.of(run.settings, trained)
-    optimizer = Adam(schedule.learn_rate, use_averages=False)
+    optimizer = Adam(run.settings.learn_rate, use_averages=False)
     texts = (gold.description for gold in (*golds, *raw))
     checkpoint = Checkpoint(
         run.checkpoints, model, optimizer, (run.settings, run.seed, recipe), texts
     )
-    batches = map(
-        add,
-        schedule.batches(trained, generator),
-        schedule.batches(raw, generator) if raw else repeat([]),
-    )
+    raw_batches = schedule.batches(raw, generator) if raw else repeat([])
+    batches = map(add, schedule.batches(trained, generator), raw_batches)
     run.on_progress(0, schedule.steps)
     step, stopping = checkpoint.restore(), None
     if held and patience:

@@ -11,8 +11,8 @@ from spacy_crup.pipeline.task import FEW_SHOT_MENTIONS, TaskPlan
 # A label gets caution for each doubling of its mentions for each word, beyond a usual density.
 _USUAL_DENSITY = 0.04
 _CAUTION_PER_DOUBLING = 2.5
-# With fewer mentions than this, it gets that much less.
-_AMPLE_MENTIONS = 1000
+#: With fewer mentions than this, a label gets less caution, and more weight.
+AMPLE_MENTIONS = 1000
 
 
 def choose_caution(plan: TaskPlan, limit: float) -> float:
@@ -24,7 +24,7 @@ def choose_caution(plan: TaskPlan, limit: float) -> float:
     if (mentions := plan.mentions_per_label) < FEW_SHOT_MENTIONS:
         return 0.0
     doublings = math.log2(max(mentions / plan.word_count / _USUAL_DENSITY, 1))
-    return min(mentions / _AMPLE_MENTIONS, 1) * min(_CAUTION_PER_DOUBLING * doublings, limit)
+    return min(mentions / AMPLE_MENTIONS, 1) * min(_CAUTION_PER_DOUBLING * doublings, limit)
 
 
 def logit_margins(allowed: Tensor, new_tags: Tensor, *, outside: float) -> Tensor:

@@ -23,8 +23,7 @@ _BATCH_WORDS = (300, 1000)
 class Schedule:
     steps: int
     epoch_steps: int
-    learn_rate: float
-    decays: bool
+    settings: LearnSettings
     #: A batch is full at this many words, or this many texts.
     batch_words: float
     batch_texts: int
@@ -41,14 +40,14 @@ class Schedule:
         return cls(
             steps=steps if settings.epochs is None else settings.epochs * epoch_steps,
             epoch_steps=epoch_steps,
-            learn_rate=settings.learn_rate,
-            decays=settings.decay,
+            settings=settings,
             batch_words=batch_words,
             batch_texts=settings.batch_texts or len(golds),
         )
 
     def rate_at(self, step: int) -> float:
-        return decayed(self.learn_rate, step, self.steps) if self.decays else self.learn_rate
+        rate = self.settings.learn_rate
+        return decayed(rate, step, self.steps) if self.settings.decay else rate
 
     def batches(self, golds: Sequence[Gold], generator: random.Random) -> Iterator[list[Gold]]:
         """Batches without end, from one shuffled epoch after another."""

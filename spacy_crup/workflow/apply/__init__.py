@@ -69,12 +69,11 @@ def apply(
     if source.is_dir() and output.resolve().is_relative_to(source.resolve()):
         raise CrupError(f"{output} is inside the input, {source}. Choose an output elsewhere.")
     result = Applied()
-    records = read_records(
-        source, Reading(options or ReadOptions(), problems=result.problems), id_key
-    )
+    reading = Reading(options or ReadOptions(), problems=result.problems)
+    records = read_records(source, reading, id_key)
     nlp = model if isinstance(model, Language) else load(model)
-    model_fingerprint = fingerprint(model, nlp)
-    folder = ShardFolder(output, model_fingerprint=model_fingerprint, as_docs=as_docs)
+    digest = fingerprint(model, nlp)
+    folder = ShardFolder(output, model_fingerprint=digest, as_docs=as_docs)
     report_progress = on_progress or (lambda count: None)
     shards: list[Path] = []
 
@@ -92,13 +91,7 @@ def apply(
     if scheduler is None or isinstance(model, Language):
         finished = ((path, annotate(nlp, batch, as_docs=as_docs)) for path, batch in batches)
     else:
-        finished = annotate_on_cluster(
-            batches,
-            scheduler=scheduler,
-            model=model,
-            model_fingerprint=model_fingerprint,
-            as_docs=as_docs,
-        )
+        finished = annotate_on_cluster(batches, scheduler, model, digest, as_docs=as_docs)
     for path, shard in finished:
         write_shard(path, shard)
         report_progress(shard.summary.records)

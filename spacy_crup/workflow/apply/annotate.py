@@ -7,7 +7,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
-from spacy_crup.annotations import confidence
+from spacy_crup.annotations import Entity, confidence
 from spacy_crup.workflow.apply.records import Record
 from spacy_crup.workflow.apply.shards import Shard, ShardSummary
 
@@ -74,12 +74,5 @@ def _as_json_lines(annotated: _Annotated) -> bytes:
 
 
 def _spans(doc: Doc) -> list[dict[str, Any]]:
-    return [
-        {
-            "start": entity.start_char,
-            "end": entity.end_char,
-            "label": entity.label_,
-            "score": confidence(entity),
-        }
-        for entity in doc.ents
-    ]
+    found = ((Entity(one.start_char, one.end_char, one.label_), one) for one in doc.ents)
+    return [entity._asdict() | {"score": confidence(span)} for entity, span in found]

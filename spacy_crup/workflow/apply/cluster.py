@@ -27,14 +27,11 @@ _BATCHES_PER_WORKER = 3
 #: A worker's threads share one pipeline, which is not safe to use from two at once.
 _PIPELINE_LOCK = threading.Lock()
 
+_Batches = Iterable[tuple[Path, list[Record]]]
+
 
 def annotate_on_cluster(
-    batches: Iterable[tuple[Path, list[Record]]],
-    *,
-    scheduler: str,
-    model: str | Path,
-    model_fingerprint: str,
-    as_docs: bool,
+    batches: _Batches, scheduler: str, model: str | Path, model_fingerprint: str, *, as_docs: bool
 ) -> Iterator[tuple[Path, Shard]]:
     """Yield each batch's path with its shard, in the order in which they finish."""
     distributed = import_extra("distributed", extra="dask", purpose="A scheduler")

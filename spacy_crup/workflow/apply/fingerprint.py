@@ -24,7 +24,6 @@ def fingerprint(model: Language | str | Path, nlp: Language) -> str:
         name = path.relative_to(folder)
         if path.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
             with path.open("rb") as file:
-                digest.update(
-                    name.as_posix().encode() + hashlib.file_digest(file, "sha256").digest()
-                )
+                content = hashlib.file_digest(file, "sha256").digest()
+            digest.update(name.as_posix().encode() + content)
     return digest.hexdigest()

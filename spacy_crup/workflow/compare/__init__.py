@@ -10,7 +10,7 @@ from spacy_crup.corpus import ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.compare.intended import IntendedChanges, changes_between, was_learned
-from spacy_crup.workflow.compare.new_labels import judge_new_labels, judge_old_labels
+from spacy_crup.workflow.compare.new_labels import judge_new_labels
 from spacy_crup.workflow.compare.samples import fit_of, ordinary_sample, own_sample
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
@@ -65,13 +65,11 @@ def compare_snapshots(
     """`new_labels` are those to score as taught: by default, those that only `after` has."""
     new_labels = after.labels - before.labels if new_labels is None else new_labels
     intended = replace(intended, taught=intended.taught & after.labels)
-    results = judge_new_labels(before, after, texts, new_labels, intended)
     ordinary = ordinary_sample(before, after, texts, intended)
     return Comparison(
         **vars(own_sample(before, after, texts, intended, control=ordinary)),
-        new_labels=results,
+        new_labels=judge_new_labels(before, after, texts, new_labels, intended),
         scored_on="the annotated text",
-        old_labels=judge_old_labels(before, after, texts.docs, results, texts.gold_labels),
         before=before.cost,
         after=after.cost,
         known=before.labels,

@@ -46,7 +46,4 @@ def read_settings(source: ConfigSource) -> DistillSettings:
     name = "The config" if isinstance(source, Mapping) else str(source)
     if "distill" not in (config := open_config(source)):
         raise CrupError(f"{name} has no [distill] section.")
-    try:
-        return DistillSettings(**config["distill"])
-    except CrupError as error:
-        raise CrupError(f"{name}, in [distill]: {error}") from None
+    return DistillSettings.of(config, "distill", name)

@@ -68,12 +68,8 @@ class Corrections:
 
     def raw_runs(self, predicted: Doc, min_confidence: float = 0.0) -> list[Run]:
         found = taught_entities(predicted)
-        mentions = [
-            entity
-            for entity in found
-            if (confidence(entity) or 0) >= min_confidence
-            and _phrase(entity) not in self._false_alarms
-        ]
+        sure = [entity for entity in found if (confidence(entity) or 0) >= min_confidence]
+        mentions = [entity for entity in sure if _phrase(entity) not in self._false_alarms]
         doubted = [*found, *(self._missed(predicted, as_spans=True) if len(self._missed) else ())]
         return _runs(predicted, mentions, {token.i for span in doubted for token in span})
 

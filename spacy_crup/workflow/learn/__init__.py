@@ -136,13 +136,7 @@ def learn(
         if measure:
             examples = zip(corpus.docs, golds, strict=True)
             measurement = Measurement(
-                nlp,
-                examples,
-                taught=taught,
-                parents=parents,
-                dev=dev_corpus,
-                raw=compared,
-                seed=seed,
+                nlp, examples, taught, parents, dev=dev_corpus, raw=compared, seed=seed
             )
         task = TaskFacts(taught, sum(corpus.mentions[label] for label in taught), parent)
         learner, converted = prepare_component(

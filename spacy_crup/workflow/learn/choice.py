@@ -41,17 +41,12 @@ class Choice(NamedTuple):
 def choose_component(
     present: Sequence[Present], task: TaskFacts, *, known: Collection[str], wanted: str | None
 ) -> Choice:
-    """Apply three rules in turn.
+    """Choose among our `present` components, given the labels that any recognizer has `known`.
 
     1. A component learns if the user names it, or has added it and not yet trained it.
     2. A paper's component that the user trained, and that is the last of ours, takes a task that
        is not few-shot and that corrects no other recognizer.
     3. Otherwise `linear_ner` learns.
-
-    present: Our components, in the pipeline's order.
-    task: What is to be learned.
-    known: The labels of all the pipeline's statistical recognizers.
-    wanted: The factory, or the component's name, that the user gave.
     """
     choice = _by_name(present, wanted) if wanted not in (None, LINEAR) else None
     if wanted is None and task.parent is None:

@@ -23,10 +23,10 @@ def prepare_component(
     nlp: Language,
     task: TaskFacts,
     *,
-    wanted: str | None,
     config: LearnConfig,
     seed: int,
     undo: ExitStack,
+    wanted: str | None = None,
     encoder: str | None = None,
 ) -> tuple[Learner, str | None]:
     """The component, and the name of the saved one that it was converted from, if any.

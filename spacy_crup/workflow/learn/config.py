@@ -56,4 +56,4 @@ def read_config(source: ConfigSource) -> LearnConfig:
         )
     settings = ours[0] if ours else {}
     factory = settings.pop("factory", None)
-    return LearnConfig(factory, settings, LearnSettings.of(config, name))
+    return LearnConfig(factory, settings, LearnSettings.of(config, "learn", name))

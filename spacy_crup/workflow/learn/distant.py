@@ -58,12 +58,7 @@ class TermExamples:
 def examples_from_terms(
     learner: Learner, terms: Sequence[Term], sample: TextSample
 ) -> TermExamples:
-    """Mark the most typical matches of each wording. A term without any is a text of its own.
-
-    learner: The component that will learn from them.
-    terms: The term list.
-    sample: The raw text, with the terms' matches.
-    """
+    """Mark the most typical matches of each wording. A term without any is a text of its own."""
     candidates, unmatched = [], []
     counts: Counter[str] = Counter()
     room = _UNMATCHED_WORDS

@@ -20,13 +20,7 @@ from spacy_crup.workflow.terms import TermMatcher, findings, sample_text
 
 
 class Gazetteer:
-    """Terms, and the raw text in which they were looked for. Without terms, it changes nothing.
-
-    nlp: The pipeline that will learn.
-    terms: The term list.
-    problems: The warnings from reading it.
-    raw: The raw text, which is read only as far as it is needed.
-    """
+    """Terms, and the raw text in which they were looked for. Without terms, it changes nothing."""
 
     def __init__(
         self,

@@ -21,21 +21,15 @@ _CHECKED_WORDS = 2000
 
 
 class Measurement:
-    """Made before `nlp` is changed in any way.
-
-    examples: The docs to learn from, each with the gold that is read from it.
-    taught: The labels that they are annotated for.
-    parents: The old label that a taught label is a kind of.
-    dev, raw: The user's texts to compare on. Without any, some of the examples stand in.
-    """
+    """Made before `nlp` changes. Without `dev` or `raw` texts, some examples stand in for them."""
 
     def __init__(
         self,
         nlp: Language,
         examples: Iterable[tuple[Doc, Gold]],
-        *,
         taught: Sequence[str],
         parents: Mapping[str, str],
+        *,
         dev: Corpus,
         raw: Sequence[Doc],
         seed: int,
@@ -67,12 +61,9 @@ class Measurement:
         held = [self._examples[index] for index in sorted(held_out)]
         predicted = predict_entities(self._nlp, (gold.doc for gold in held))
         pairs = list(zip(held, predicted, strict=True))
-        self._trial_scores = Scores(
-            {
-                label: sum((gold.count(found, label) for gold, found in pairs), Counts())
-                for label in self._taught
-            }
-        )
+        for label in self._taught:
+            counts = (gold.count(found, label) for gold, found in pairs)
+            self._trial_scores.per_label[label] = sum(counts, Counts())
 
     def compare(self) -> Comparison:
         after = take_snapshot(self._nlp, self._texts)

@@ -48,13 +48,10 @@ class Question:
 
 
 class Session:
-    """Asks, records and learns.
+    """Asks, records and learns. If the file of `answers` exists, it goes on from there.
 
     The slow methods are `relearn`, `reread`, `check_old_labels` and `finish`. They may run in only
     one thread at a time, and any thread may call the others meanwhile.
-
-    trainee: The pipeline with what it starts from.
-    answers: The file of answers. If it exists, the session goes on from it.
     """
 
     def __init__(self, trainee: Trainee, answers: Path) -> None:
@@ -100,12 +97,7 @@ class Session:
     def answer(
         self, text: str, entities: Iterable[Entity] | None, *, replace: bool = False
     ) -> None:
-        """Put an answer on disk.
-
-        text: The question's text, or any other.
-        entities: Every mention of the labels in it, or None to skip it.
-        replace: Whether it may take the place of an earlier answer.
-        """
+        """Put on disk every mention of the labels in any `text`, or None to skip it."""
         doc = self._tokenize(text)
         marks = None if entities is None else tuple(sorted(entities))
         _check_marks(doc, marks or (), self.labels)
@@ -171,11 +163,7 @@ class Session:
         return True
 
     def finish(self, *, measure: bool = True) -> tuple[Language, Report]:
-        """A fresh copy of BASE that `learn` has taught, which holds no word of the raw text.
-
-        measure: Whether to score the result and compare it with BASE.
-        RETURNS: The pipeline, and the report of `learn`.
-        """
+        """A fresh copy of BASE that `learn` has taught, which holds no word of the raw text."""
         with self._lock:
             return self._trainee.graduate(self._accepted(), self._log.path, measure=measure)
 

@@ -33,18 +33,7 @@ from spacy_crup.workflow.terms import TermMatcher
 
 
 class Trainee:
-    """Reads what a session starts from. The slow work waits for the first `relearn`.
-
-    base: Anything that `load` opens.
-    texts: The raw texts.
-    labels: The labels to teach.
-    terms: A term list to start from.
-    examples: Annotated files to start from.
-    encoder: The Hugging Face encoder of a new component.
-    config: A config file or dict, as for `learn`.
-    seed: Decides the order of the passages, and the training.
-    options: How to read the files.
-    """
+    """Takes the arguments of `learn`, and raw `texts`. The slow work waits for `relearn`."""
 
     def __init__(
         self,
@@ -75,13 +64,7 @@ class Trainee:
         self._matcher = TermMatcher(self.nlp, self._terms)
         self._known, few_shot = known_labels(self.nlp), TaskFacts(self.labels, mentions=0)
         self._learner, _ = prepare_component(
-            self.nlp,
-            few_shot,
-            wanted=None,
-            encoder=encoder,
-            config=settings,
-            seed=seed,
-            undo=ExitStack(),
+            self.nlp, few_shot, encoder=encoder, config=settings, seed=seed, undo=ExitStack()
         )
         # However many answers there are in the end, the same component learns them.
         self._training["component"] = self.nlp.get_pipe_meta(self._learner.name).factory
@@ -106,11 +89,7 @@ class Trainee:
         """The wordings that the user has listed or marked."""
         return [
             *(term.text for term in self._terms),
-            *(
-                " ".join(one.words[start:end])
-                for one in self._golds
-                for start, end, _ in one.entities
-            ),
+            *(" ".join(gold.words[a:b]) for gold in self._golds for a, b, _ in gold.entities),
             *(one.text[start:end] for one in answers for start, end, _ in one.entities or ()),
         ]
 

@@ -9,7 +9,7 @@ from spacy_crup.papers.crup.prototypes import (
     Step,
     class_means,
     estimate_drift,
-    update_rule,
+    update_prototypes,
 )
 
 
@@ -48,7 +48,7 @@ def test_each_rule_moves_old_prototypes_its_own_way_and_starts_new_ones_at_the_m
     prototypes.absorb(torch.tensor([[0.0], [10.0]]), torch.tensor([0, 1]), memory=1)
     after = torch.tensor([[5.0], [20.0], [22.0]])
     step = Step(after - 1, after, torch.tensor([0, 2, 2]), new=~prototypes.known)
-    update_rule(rule, memory=0)(prototypes, step)
+    update_prototypes(prototypes, step, rule=rule, memory=0)
     assert prototypes.known.tolist() == [True, True, True, False]
     assert_close(prototypes.vectors[:3, 0], torch.tensor([seen, absent, 21.0]))
 
@@ -69,5 +69,5 @@ def test_under_bsdc_a_new_class_keeps_taking_the_batch_mean_and_an_old_one_only_
     prototypes.absorb(start, classes, memory=1)
     before = torch.tensor([[5.0], [7.0]])
     new = torch.tensor([False, True])
-    update_rule("bsdc", memory=0)(prototypes, Step(before, before + 0.5, classes, new))
+    update_prototypes(prototypes, Step(before, before + 0.5, classes, new), rule="bsdc", memory=0)
     assert prototypes.vectors.flatten().tolist() == pytest.approx([0.5, 7.5])

@@ -7,6 +7,7 @@ from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import OUTSIDE, find_spans, label_of, transition_matrix
 from spacy_crup.papers.fscil.inversion import Adversary, invert, sample_tags
+from spacy_crup.papers.fscil.settings import InversionSettings
 from tests.support.chains import is_legal
 
 WIDTH = 24
@@ -24,18 +25,10 @@ class Problem:
         return LinearChain(self.layer(inputs), transition_matrix(2), self.layout), [inputs]
 
     def invert(self, start, *, adversarial_weight=0.0, target=0.9):
-        return invert(
-            self.teacher,
-            start,
-            self.tags,
-            real_states=[self.real],
-            matched=self.tags == OUTSIDE,
-            adversarial_weight=adversarial_weight,
-            learn_rate=0.1,
-            discriminator_rate=1e-3,
-            steps=100,
-            target=target,
+        settings = InversionSettings(
+            adversarial_weight=adversarial_weight, inversion_steps=100, inversion_target=target
         )
+        return invert(self.teacher, start, self.tags, [self.real], settings)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import spacy_crup
 from spacy_crup import CrupError
 from spacy_crup.workflow.distill.settings import DistillSettings
 from spacy_crup.workflow.distill.student import make_student, tok2vec_of
+from tests.support.reports import rows_of
 from tests.support.tiny import entities, toy_docs, write_columns
 from tests.support.training import ALL_ENTITIES, SENTENCE
 from tests.workflow.distill.conftest import BRIEF
@@ -17,7 +18,7 @@ from tests.workflow.distill.conftest import BRIEF
 def test_the_student_finds_the_old_labels_and_the_new(distilled, teacher):
     assert distilled.nlp.pipe_names == ["tagger", "distilled_ner", "ner"]
     assert entities(distilled.nlp(SENTENCE)) == entities(teacher(SENTENCE)) == ALL_ENTITIES
-    assert distilled.comparison.old_labels["DRUG"].after > 0.9
+    assert rows_of(distilled.comparison)["DRUG"].after.f1 > 0.9
     assert distilled.comparison.after.size_bytes > 0
 
 
@@ -131,7 +132,7 @@ def test_the_command_saves_and_reports(cli, teacher_folder, raw_file, tmp_path):
     assert status == 0, errors
     assert all(part in errors for part in ("Training: 100%", "Saved", "Warning: DRUG has only"))
     report = json.loads(output)
-    assert report["old_labels"]["DRUG"]["measure"] == "f1"
+    assert ("DRUG", "f1") in [(row["label"], row["measure"]) for row in report["retention"]]
     assert report["verdict"]["status"] in ("safe", "draft", "damaged")
     assert "distilled_ner" in spacy.load(tmp_path / "o").pipe_names
 

@@ -17,7 +17,8 @@ def test_optimize_saves_and_reports(trained_folder, gold, tmp_path):
     text = write_columns(tmp_path / "gold.conll", gold)
     result = run("optimize", trained_folder, "-o", tmp_path / "fast", "--text", text, "--json")
     assert result.exit_code == 0
-    assert json.loads(result.stdout)["old_labels"]["PER"]["measure"] == "f1"
+    rows = json.loads(result.stdout)["retention"]
+    assert ("PER", "f1") in [(row["label"], row["measure"]) for row in rows]
     assert "times as fast" in result.stderr
     own, runtime = spacy.load(tmp_path / "fast").meta["requirements"]
     assert (own[:12], runtime) == ("spacy-crup>=", "onnxruntime>=1.20")

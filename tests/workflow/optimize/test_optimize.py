@@ -29,8 +29,8 @@ def test_the_saved_pipeline_is_smaller_and_finds_the_same(
 def test_text_gives_a_comparison_and_is_not_saved(trained, tmp_path):
     (tmp_path / "raw.txt").write_text("Alice took zolpidem in Paris .\n")
     comparison = spacy_crup.optimize(trained, text=tmp_path / "raw.txt")
-    assert {label.measure for label in comparison.old_labels.values()} == {"agreement"}
-    assert comparison.largest_drop == 0
+    assert {row.measure for row in comparison.retention} == {"agreement"}
+    assert comparison.largest_loss == 0
     assert comparison.after.size_bytes < comparison.before.size_bytes
     assert b"zolpidem" not in trained.to_bytes()
 
