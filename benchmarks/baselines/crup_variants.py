@@ -93,4 +93,6 @@ class CrupSi(CrupVariant):
 
 def _weights(model: TaggerModel) -> dict[str, Tensor]:
     upper = model.encoder.upper.named_parameters("encoder") if model.encoder.upper else ()
-    return dict((*model.head.named_parameters("head"), *upper))
+    weights = dict((*model.head.named_parameters("head"), *upper))
+    # A task's change to the linear scores ends with the task, so there is nothing to pull back.
+    return {name: one for name, one in weights.items() if not name.startswith("head.change.")}

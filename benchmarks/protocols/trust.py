@@ -166,7 +166,7 @@ class _Trials:
             return {"at_once": at_once, "in_sittings": in_sittings, "lost": at_once - in_sittings}
 
         return self._once(
-            f"IncrementalFitter, sample {sample + 1}", [*pool[: ends[-1]], *test.gold], measure
+            f"Sittings, sample {sample + 1}", [*pool[: ends[-1]], *test.gold], measure
         )
 
     def _corrections(

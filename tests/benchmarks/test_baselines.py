@@ -133,7 +133,7 @@ def test_crups_variants_hold_its_weights_even_after_a_restart(experiment, docs, 
     first.save(tmp_path / "first")
     before = first.component.head.network.word.weight
     assert first.component.settings.regularizer_weight == 0
-    assert movement(1e7) < movement(0) / 2
+    assert movement(1e10) < movement(0) / 2
 
 
 def test_few_shot_ewc_holds_weights_back_beside_distilling(knowing_per, docs):

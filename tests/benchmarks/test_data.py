@@ -88,11 +88,11 @@ def test_a_resplit_corpus_gets_its_negatives_back_and_loses_its_overlap(tmp_path
 
 
 def test_settings_change_by_dotted_keys():
-    changes = ["model.encoder.trained_depth=0.5", "real_loss=marginal", "learn.epochs=2"]
+    changes = ["model.encoder.trained_depth=0.5", "path_count=5", "learn.epochs=2"]
     recipe = Recipe(component="fscil_crf_ner").changed(changes)
     assert recipe.settings["model"] == {"encoder": {"trained_depth": 0.5}}
-    assert recipe.settings["real_loss"] == "marginal"
-    assert recipe.planner.epochs == 2
+    assert recipe.settings["path_count"] == 5
+    assert recipe.learn_settings.epochs == 2
 
 
 @pytest.mark.parametrize(

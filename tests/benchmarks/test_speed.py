@@ -30,7 +30,8 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
     from benchmarks.speed import bench, race, sections, shipping
 
     def learn_briefly(nlp, docs, *, config, **options):
-        learn(nlp, docs, config=config | {"learn": {"epochs": 1}}, **options)
+        schedule = {} if "linear_ner" in config["components"] else {"epochs": 1}
+        learn(nlp, docs, config=config | {"learn": schedule}, **options)
 
     monkeypatch.setattr(bench, "learn", learn_briefly)
     monkeypatch.setattr(sections, "_MANY_LABELS", 3)
@@ -57,7 +58,7 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
     assert str(tmp_path.parent) not in written
     assert result["hardware"]["threads"] >= 1
     assert tables["stock"][0]["speed_ratio"] == 1
-    assert ["f1" in row for row in tables["stock"]] == [False, True, True, True, True]
+    assert ["f1" in row for row in tables["stock"]] == [False, *[True] * 6]
     assert [row["name"] for row in tables["labels"]] == ["2 labels", "3 labels"]
     assert [row["words"] for row in tables["length"]] == [10, 100]
     needs = [row["requirements"].removeprefix("spacy") for row in tables["shipping"]]

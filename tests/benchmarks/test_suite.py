@@ -54,7 +54,7 @@ def test_pools_and_scored_texts_follow_the_protocol(tmp_path, monkeypatch):
 
 def test_the_command_reports_each_method_and_resumes(corpora, stock, tiny_encoder, tmp_path):
     flags = [corpora, "--base", stock, "--encoder", tiny_encoder, "--work", tmp_path / "work"]
-    flags += ["--labels", "DRUG,drugs:LOC", "--regime", "picked-10", "--set", "learn.epochs=40"]
+    flags += ["--labels", "DRUG,drugs:LOC", "--regime", "picked-10"]
     first = benchmark("suite", *flags, "--samples", 1, "--method", "ruler", "-o", tmp_path / "a")
     flags += ["--set", "baseline.epochs=2", "--samples", 2, "-o", tmp_path / "suite.json"]
     second = benchmark("suite", *flags)
@@ -117,7 +117,7 @@ def test_without_ontonotes_strays_are_left_out_with_a_note(experiment, corpora, 
     ("choice", "message"),
     [
         ({"labels": ["DRUGS"]}, "no label 'DRUGS'"),
-        ({"labels": ["book"]}, "benchmark fetch crossner_literature"),
+        ({"labels": ["book"]}, "benchmarks fetch crossner_literature"),
         ({"labels": ["drugs:DOSE"]}, "10 mentions of DOSE: there are only 0"),
         ({"regimes": ["taught-50"], "methods": ["ner"]}, "ner cannot learn from taught-50"),
         ({"regimes": ["picked"]}, "no regime 'picked'"),

@@ -76,7 +76,7 @@ def test_the_command_runs_every_part_and_resumes(
     (tmp_path / "lines.txt").write_text("we gave Chen some aspirin today .\nthe shop\n")
     flags = [corpora, "--base", stock, "--encoder", tiny_encoder, "--work", tmp_path / "work"]
     flags += ["--typed", typed, "--ordinary", tmp_path / "lines.txt", "--test-limit", 30]
-    flags += ["--corrections", 1, "--samples", 1, "--set", "learn.epochs=40"]
+    flags += ["--corrections", 1, "--samples", 1]
     printed = benchmark("trust", *flags, "-o", tmp_path / "trust.json")
     assert all(title in printed for title in ("Typed", "Single corrections", "four sittings"))
     written = (tmp_path / "trust.json").read_text()

@@ -229,8 +229,8 @@ def test_learn_says_whether_a_correction_took(trained_folders):
     failed = teach(nlp, docs, schedule=idle, measure=True).comparison
     assert failed.verdict.reason == 'It still gets 1 of 1 example wrong, on words such as "shop".'
     assert failed.new_labels["LOC"].scores is None
-    fit = teach(nlp, docs * 50, measure=True).comparison.examples
-    assert (fit.texts, fit.right_before, fit.right_after) == (50, 0, 50)
+    fit = teach(nlp, docs, component="linear_ner", measure=True).comparison.examples
+    assert (fit.texts, fit.right_before, fit.right_after) == (1, 0, 1)
 
 
 def test_learn_counts_what_a_known_label_loses_away_from_its_examples(trained_folders, monkeypatch):

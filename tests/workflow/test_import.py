@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 import spacy_crup
 from spacy_crup import CrupError
 from tests.support.tiny import save_model, toy_docs
-from tests.support.training import predictions, teach, worst_f1
+from tests.support.training import QUICK, predictions, teach, worst_f1
 
 IO = ["O", "I-PER", "LOC"]
 IOB = ["B-LOC", "I-PER", "O", "B-PER", "I-LOC"]
@@ -91,11 +91,7 @@ def test_learn_takes_a_half_precision_classifier_and_spares_its_other_entities(
 def test_a_label_without_an_i_class_can_learn_longer_mentions(tmp_path):
     save_model(tmp_path, tags=["O", "B-PER"], word_scale=10)
     nlp = spacy_crup.import_classifier(tmp_path, lang="xx")
-    teach(
-        nlp,
-        toy_docs(nlp.vocab, 400, ["PER"]),
-        schedule={"epochs": 3, "batch_texts": 10, "learn_rate": 0.005},
-    )
+    teach(nlp, toy_docs(nlp.vocab, 400, ["PER"]), schedule={**QUICK, "learn_rate": 0.01})
     assert worst_f1(nlp, "PER") > 0.8
 
 

@@ -146,7 +146,7 @@ def test_a_stock_pipeline_keeps_all_but_the_guesses_that_the_new_label_takes(
     for text in toy_texts(30):
         kept = [entity for entity in entities(nlp(text)) if entity[1] != "DRUG"]
         assert kept == [entity for entity in entities(old(text)) if entity[0] != "aspirin"]
-    assert rows_of(report.comparison)["PER"].taken_by["DRUG"] > 0
+    assert rows_of(report.comparison)["PER"].explained > 0
 
 
 def test_the_other_component_joins_when_it_is_asked_for(trained, component, tiny_encoder):

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from spacy_crup.corpus.detection import BinaryFormat, Rows
 from spacy_crup.corpus.problems import Place
 from spacy_crup.corpus.records import Reading
 from spacy_crup.corpus.sources import ByteSource
+from spacy_crup.extras import import_extra
 
 
 def _find(source: ByteSource, reading: Reading) -> Rows | None:
@@ -42,15 +44,11 @@ def _class_names(source: ByteSource) -> dict[str, list[str]]:
 
 @contextmanager
 def _open(source: ByteSource) -> Iterator[Any]:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise source.place.error(
-            "Reading Parquet needs pyarrow: pip install 'spacy-crup[parquet]'."
-        ) from None
+    needed = partial(import_extra, extra="parquet", purpose=f"{source.name}: Reading Parquet")
+    pyarrow, parquet = needed("pyarrow"), needed("pyarrow.parquet")
     with source.open() as stream:
         try:
-            file = pyarrow.parquet.ParquetFile(stream)
+            file = parquet.ParquetFile(stream)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             source.check_unpacked_size(sum(group.total_byte_size for group in groups))
             yield file

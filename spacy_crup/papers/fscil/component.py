@@ -96,10 +96,10 @@ class FscilRecognizer(GradientLearner):
         count = self.settings.path_count
         losses = sequence_distillation(student, teacher(texts), allowed, count=count)
         # A corrected path gives every word one tag, which would teach unannotated words as O.
-        partial = torch.tensor([bool(gold.missing or gold.silent_on) for gold in golds])
-        if not partial.any():
-            return losses
-        return torch.where(partial.to(losses.device), -student.log_likelihood(allowed), losses)
+        partial = allowed.new_tensor([bool(gold.missing or gold.silent_on) for gold in golds])
+        # Where the gold leaves one path, Eq. 3 would keep the teacher's doubt on the wrong ones.
+        settled = student.layout.sum(allowed.sum(dim=1) - 1) == 0
+        return torch.where(partial | settled, -student.log_likelihood(allowed), losses)
 
     def _replay_loss(
         self, texts: Sequence[FrozenText], targets: Tensor, teacher: Teacher

@@ -17,6 +17,7 @@ from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.gold import Gold, in_parts, read_gold
 from spacy_crup.pipeline.label_table import as_labels, check_name
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.predictor import Guess, Predictor
 from spacy_crup.pipeline.task import Run
 from spacy_crup.workflow.learn import Report, learn
@@ -83,7 +84,7 @@ class Trainee:
         labels, golds = self._teachable(answers), [*self._golds, *map(self._gold, answers)]
         if labels and (golds or self._terms):
             self._gazetteer.fit(self._learner, golds, self._run, labels=labels)
-        self._predictor = Predictor([self._learner], labels) if labels else None
+        self._predictor = Predictor(learners(self.nlp), labels) if labels else None
 
     def given(self, answers: Sequence[Answer]) -> list[str]:
         """The wordings that the user has listed or marked."""

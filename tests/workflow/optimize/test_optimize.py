@@ -83,7 +83,7 @@ def test_trained_layers_are_kept_and_cannot_be_trained_further(tiny_encoder, gol
     assert spacy_crup.optimize(nlp, text=gold).changed_sentences <= 2
     drugs = toy_docs(nlp.vocab, 10, ["DRUG"])
     with pytest.raises(CrupError, match="Learn from the pipeline that it was made from"):
-        spacy_crup.learn(nlp, drugs, config=QUICK, measure=False)
+        spacy_crup.learn(nlp, drugs, component="crup_ner", measure=False)
     spacy_crup.learn(nlp, drugs, config=config(0.0), measure=False)
     assert "DRUG" in nlp.get_pipe("crup_ner").labels
 

@@ -1,7 +1,8 @@
 import pytest
 
 from spacy_crup.workflow.teach import Session, Trainee
-from tests.support.training import QUICK, toy_texts
+from tests.support.tiny import prior_of
+from tests.support.training import toy_texts
 
 
 @pytest.fixture
@@ -12,8 +13,8 @@ def start(tiny_encoder, tmp_path):
     def run(texts=None, *, base="blank:xx", labels=("DRUG",), **options):
         encoder = tiny_encoder if base == "blank:xx" else None
         texts = toy_texts(60) if texts is None else texts
-        config = {"learn": QUICK}
-        trainee = Trainee(base, texts, labels=labels, encoder=encoder, config=config, **options)
+        options.setdefault("config", {"components": {"linear_ner": prior_of(encoder)}})
+        trainee = Trainee(base, texts, labels=labels, encoder=encoder, **options)
         sessions.append(Session(trainee, tmp_path / "answers.jsonl"))
         return sessions[-1]
 

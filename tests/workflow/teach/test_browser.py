@@ -93,7 +93,8 @@ def drag(page, first, last):
 
 
 def test_everything_can_be_done_by_keyboard(visit, saved):
-    page = visit(labels=["DRUG", "PER"], terms=[{"label": "DRUG", "pattern": "folic"}])
+    # Without the prior, the guess is the term and no more.
+    page = visit(labels=["DRUG", "PER"], terms=[{"label": "DRUG", "pattern": "folic"}], config=None)
     assert marks(page) == ["folic DRUG"]
     press(page, "ArrowRight Shift+ArrowRight Shift+ArrowRight")
     assert marks(page) == ["folic acid today DRUG"]

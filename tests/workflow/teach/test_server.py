@@ -10,11 +10,12 @@ import urllib.request
 
 import pytest
 import spacy
+from confection import Config
 
 from spacy_crup.page.app import make_app
 from spacy_crup.page.worker import Worker
-from tests.support.tiny import entities
-from tests.support.training import QUICK, SENTENCE, toy_texts
+from tests.support.tiny import entities, prior_of
+from tests.support.training import SENTENCE, toy_texts
 from tests.workflow.teach.test_session import drugs_in
 
 OWN = {"Origin": "http://localhost"}
@@ -94,9 +95,8 @@ def test_a_failure_in_training_is_shown_and_the_next_answer_tries_again(session,
 def arguments(tmp_path, tiny_encoder):
     (tmp_path / "raw.txt").write_text("\n".join(toy_texts(200)))
     (tmp_path / "terms.txt").write_text("aspirin\ncodeine\n")
-    settings = "".join(f"{key} = {value}\n" for key, value in QUICK.items())
-    (tmp_path / "quick.cfg").write_text(f"[learn]\n{settings}")
-    files = ["--terms", tmp_path / "terms.txt", "--config", tmp_path / "quick.cfg"]
+    Config({"components": {"linear_ner": prior_of(tiny_encoder)}}).to_disk(tmp_path / "tiny.cfg")
+    files = ["--terms", tmp_path / "terms.txt", "--config", tmp_path / "tiny.cfg"]
     flags = ["--labels", "DRUG", "--encoder", tiny_encoder, "--no-browser", *files]
     return ["teach", "blank:xx", tmp_path / "raw.txt", "-o", tmp_path / "model", *flags]
 
