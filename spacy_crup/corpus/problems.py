@@ -43,11 +43,8 @@ class Place(NamedTuple):
     record: int | None = None
 
     def __str__(self) -> str:
-        parts = (
-            self.file,
-            self.line and f"line {self.line}",
-            self.record and f"record {self.record}",
-        )
+        line, record = self.line, self.record
+        parts = (self.file, line and f"line {line}", record and f"record {record}")
         return ", ".join(part for part in parts if part)
 
     def error(self, message: str) -> CrupError:

@@ -33,7 +33,8 @@ def read_records(path: Path, reading: Reading, id_key: str | None) -> Iterator[R
     def read_all() -> Iterator[Record]:
         with advising(path, reading):
             for source in find_sources(path):
-                yield from _read(source, _relative_name(source, root), reading, id_key)
+                name = Path(os.path.relpath(source.name, root)).as_posix()
+                yield from _read(source, without_surrogates(name), reading, id_key)
 
     records = read_all()
     head = []
@@ -105,7 +106,3 @@ def _storable_id(value: object) -> int | str | None:
     if value is None or (type(value) is int and -(2**63) <= value < 2**63):
         return value
     return value.hex() if isinstance(value, bytes) else without_surrogates(str(value))
-
-
-def _relative_name(source: ByteSource, root: Path) -> str:
-    return without_surrogates(Path(os.path.relpath(source.name, root)).as_posix())

@@ -33,7 +33,7 @@ def make_student(teacher: Language, settings: DistillSettings) -> Student:
     could not otherwise take a name from an old label the way that its teacher does. Edits to
     the stock labels become an `attribute_ruler`.
     """
-    ours = [name for name, component in teacher.components if _is_ours(component)]
+    ours = [name for name, pipe in teacher.components if isinstance(pipe, Learner | LabelMap)]
     student = _copy_without(teacher, ours)
     order = teacher.component_names
 
@@ -83,10 +83,6 @@ def pass_labels_on(nlp: Language) -> None:
                 output.get_param("b")[known:] = _NEVER
         if "doc.ents" in nlp.get_pipe_meta(name).assigns:
             earlier |= dict.fromkeys(getattr(component, "labels", ()))
-
-
-def _is_ours(component: object) -> bool:
-    return isinstance(component, Learner | LabelMap)
 
 
 def _copy_without(nlp: Language, names: Collection[str]) -> Language:
