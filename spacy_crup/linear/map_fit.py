@@ -27,10 +27,8 @@ _ORDINARY_SHARE = 0.75
 _RAW_THRESHOLD = 0.05
 # The most weight, in texts, that is added to corrections that the model still gets wrong.
 _CORRECTION_WEIGHT = 128.0
-# A correction must still hold with this share of its change taken back.
+# A correction must hold with this share of its change taken back, so that it outlasts later ones.
 _CORRECTION_MARGIN = 0.1
-# What one correction pays for moving the scores of unannotated words. More texts share it.
-_STIFFNESS = 0.02
 # The loss of well-fitted examples rises faster than their curvature says.
 _CURVATURE_WEIGHT = 4.0
 # A word with less weight than this adds nothing that half precision would keep.
@@ -166,14 +164,9 @@ class MapFit:
         return LossTerm(view.design.matrix(), chain, tags, weights, allowed)
 
     def _anchor(self, view: View, indices: list[int], new: list[int], weight: float) -> LossTerm:
-        """Distillation: on unannotated text, the known labels should stay as they are.
-
-        Stiffness keeps a correction off the directions that many words share. It falls as the
-        texts grow in number, and begin to say something about those.
-        """
+        """Distillation: on unannotated text, the known labels should stay as they are."""
         known = view._replace(chain=view.chain.given(_without(view, new)))
-        stiffness = 0.0 if new else _STIFFNESS / len(self.golds)
-        return replace(self._term(known, indices, weight), stiffness=stiffness)
+        return self._term(known, indices, weight)
 
     def _ordinary_negatives(
         self, view: View, indices: list[int], new: list[int], change: Tensor

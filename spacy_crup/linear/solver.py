@@ -38,8 +38,6 @@ class LossTerm:
     weights: Tensor
     #: (words, tags).
     allowed: Tensor | None = None
-    #: Any change s to a score costs stiffness · s² / 2 more, even where the tag is in no doubt.
-    stiffness: float = 0.0
 
     def after(self, change: Tensor) -> LinearChain:
         """The distribution after a change (labels, 2, columns)."""
@@ -57,9 +55,7 @@ class LossTerm:
             wanted, target = consistent.marginals[:, tags], consistent.log_partition
         errors = (chain.marginals[:, tags] - wanted) * self.weights[chain.layout.texts, None]
         loss = (self.weights * (chain.log_partition - target)).sum()
-        loss = loss + self.stiffness * scores.square().sum() / 2
-        errors = errors.float() + self.stiffness * scores
-        return loss, (errors.T @ self.design).view_as(change)
+        return loss, (errors.T.float() @ self.design).view_as(change)
 
     def mistakes(self, change: Tensor) -> Tensor:
         """Which texts' best paths, after a change, break their annotation: (texts,)."""

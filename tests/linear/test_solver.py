@@ -1,6 +1,5 @@
 """The solver against autograd on an enumeration of all paths."""
 
-from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -36,7 +35,7 @@ def make_term(annotated):
 def enumerated_loss(term, change):
     chain, scores = term.chain, term.design @ change[0].T
     changed = chain.emissions.index_add(1, TAGS[0], scores)
-    total, first = term.stiffness * scores.square().sum() / 2, 0
+    total, first = 0, 0
     for length, weight in zip(LENGTHS, term.weights, strict=True):
         words = torch.arange(first, first + length)
         paths = torch.tensor(list(product(range(5), repeat=length)))
@@ -52,9 +51,9 @@ def enumerated_loss(term, change):
     return total
 
 
-@pytest.mark.parametrize(("annotated", "stiffness"), [(True, 0.0), (False, 0.0), (False, 0.3)])
-def test_the_loss_and_its_gradient_are_those_of_all_paths(annotated, stiffness):
-    term = replace(make_term(annotated), stiffness=stiffness)
+@pytest.mark.parametrize("annotated", [True, False])
+def test_the_loss_and_its_gradient_are_those_of_all_paths(annotated):
+    term = make_term(annotated)
     change = torch.randn(1, 2, COLUMNS, requires_grad=True)
     expected = enumerated_loss(term, change)
     expected.backward()
