@@ -60,7 +60,7 @@ def suite_tables(results: Sequence[Mapping[str, Any]], title: str) -> list[Table
     for result in results:
         ours = result.get("name") or ", ".join([str(result["component"]), *result["changes"]])
         for row in (*result["by_label"], *result["means"]):
-            name = _BASELINE_NAMES.get(row["method"], ours)
+            name = (_BASELINE_NAMES | {"update": f"{ours} by update"}).get(row["method"], ours)
             label = f"{row['label']} ({row['corpus']})" if "label" in row else "Mean"
             regimes[row["regime"]].setdefault(name, {})[label] = row
     means: dict[str, Any] = {}
