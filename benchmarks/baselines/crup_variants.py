@@ -18,7 +18,7 @@ from benchmarks.baselines.consolidation import Consolidation, MovingFisher, Path
 from benchmarks.ours import Ours
 from benchmarks.recipe import Recipe
 from spacy_crup.errors import CrupError
-from spacy_crup.papers.training.component import GradientLearner
+from spacy_crup.papers.training.component import CHANGE_PREFIX, GradientLearner
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.settings import Settings
 
@@ -95,4 +95,4 @@ def _weights(model: TaggerModel) -> dict[str, Tensor]:
     upper = model.encoder.upper.named_parameters("encoder") if model.encoder.upper else ()
     weights = dict((*model.head.named_parameters("head"), *upper))
     # A task's change to the linear scores ends with the task, so there is nothing to pull back.
-    return {name: one for name, one in weights.items() if not name.startswith("head.change.")}
+    return {name: one for name, one in weights.items() if not name.startswith(CHANGE_PREFIX)}

@@ -59,10 +59,10 @@ def suite_tables(results: Sequence[Mapping[str, Any]], title: str) -> list[Table
     regimes: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
     for result in results:
         ours = result.get("name") or ", ".join([str(result["component"]), *result["changes"]])
+        names = _BASELINE_NAMES | {"ours": ours, "update": f"{ours} by update"}
         for row in (*result["by_label"], *result["means"]):
-            name = (_BASELINE_NAMES | {"update": f"{ours} by update"}).get(row["method"], ours)
             label = f"{row['label']} ({row['corpus']})" if "label" in row else "Mean"
-            regimes[row["regime"]].setdefault(name, {})[label] = row
+            regimes[row["regime"]].setdefault(names[row["method"]], {})[label] = row
     means: dict[str, Any] = {}
     tables = []
     for regime, methods in regimes.items():

@@ -77,7 +77,8 @@ def test_the_command_reports_each_method_and_resumes(corpora, stock, tiny_encode
 
     (page := tmp_path / "page.md").write_text("<!-- results: suite.json --><!-- end -->")
     benchmark("report", tmp_path, "--document", page)
-    assert " by update | F1, Entity ruler | F1, spaCy's ner |" in page.read_text()
+    updated = "linear_ner, baseline.epochs=2 by update"
+    assert f"| Strays | F1, {updated} | F1, Entity ruler | F1, spaCy's ner |" in page.read_text()
     assert "| Mean |" in page.read_text()
 
 

@@ -99,7 +99,9 @@ class FscilRecognizer(GradientLearner):
         partial = allowed.new_tensor([bool(gold.missing or gold.silent_on) for gold in golds])
         # Where the gold leaves one path, Eq. 3 would keep the teacher's doubt on the wrong ones.
         settled = student.layout.sum(allowed.sum(dim=1) - 1) == 0
-        return torch.where(partial | settled, -student.log_likelihood(allowed), losses)
+        if not (by_likelihood := partial | settled).any():
+            return losses
+        return torch.where(by_likelihood, -student.log_likelihood(allowed), losses)
 
     def _replay_loss(
         self, texts: Sequence[FrozenText], targets: Tensor, teacher: Teacher

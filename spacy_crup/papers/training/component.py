@@ -39,6 +39,8 @@ _ORDINARY_TEXTS = 16
 _ORDINARY_WEIGHT = 0.05
 # The most other words that a word of a new label's mention counts for, unless `[learn]` says.
 _MENTION_WEIGHT = 3.0
+#: How the names of the parameters begin that are a task's change to the linear scores.
+CHANGE_PREFIX = "head.change."
 
 
 @dataclass
@@ -172,7 +174,7 @@ class GradientLearner(Learner):
 
     def _rate_of(self, name: str) -> float:
         """A weight's learning rate, as a multiple of the optimizer's."""
-        if name.startswith("head.change."):
+        if name.startswith(CHANGE_PREFIX):
             return _LINEAR_RATE / math.sqrt(1 + self.task.steps / _FIRST_STEPS)
         if not name.startswith("head."):
             return self.settings.encoder_rate
