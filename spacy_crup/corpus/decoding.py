@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO
@@ -70,13 +70,17 @@ class TextFile:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines with their endings. U+2028, form feeds and the like end no line."""
+        # Joining files leaves byte-order marks in the middle.
+        return ((number, line.lstrip("\ufeff")) for number, line in self.verbatim_lines())
+
+    def verbatim_lines(self) -> Iterator[tuple[int, str]]:
+        """The same, less only the file's own byte-order mark."""
         with self.open() as text:
             lines = iter(partial(text.readline, limits.MAX_RECORD_CHARACTERS + 1), "")
             for number, line in enumerate(lines, 1):
                 if len(line) > limits.MAX_RECORD_CHARACTERS:
                     raise too_long(self.at(number))
-                # Joining files leaves byte-order marks in the middle.
-                yield number, line.lstrip("\ufeff")
+                yield number, line.removeprefix("\ufeff") if number == 1 else line
 
 
 def too_long(place: Place) -> CrupError:
@@ -89,8 +93,14 @@ def too_long(place: Place) -> CrupError:
 def decode(source: ByteSource, reading: Reading) -> TextFile:
     """Find the encoding and the line ending of `source`, and check them against all of it."""
     head = source.head(_HEAD_SIZE)
-    named = None if head.startswith(_BYTE_ORDER_MARKS) else reading.options.encoding
-    encoding = _checked_encoding(named) if named else _detected_encoding(source, head)
+    sample = next((chunk for chunk in source.chunks() if not chunk.isascii()), head)
+    named = reading.options.encoding and _checked_encoding(reading.options.encoding)
+    # One option serves all the files of a call, so it must not garble those in Unicode.
+    if head.startswith(_BYTE_ORDER_MARKS) or _is_utf_8(sample):
+        named = None
+    encoding = named or _detected_encoding(sample)
+    if reading.allow_raw and not named and encoding in _WESTERN:
+        encoding = "utf-8"  # No detector tells code pages apart by a few names, so this is refused.
     text = head.decode(encoding, "ignore").lstrip("\ufeff")
     if "\0" in text[:1024] and not head.startswith(_BYTE_ORDER_MARKS):
         raise source.place.error(
@@ -108,8 +118,14 @@ def decode(source: ByteSource, reading: Reading) -> TextFile:
     return file
 
 
-def _detected_encoding(source: ByteSource, head: bytes) -> str:
-    sample = next((chunk for chunk in source.chunks() if not chunk.isascii()), head)
+def _is_utf_8(sample: bytes) -> bool:
+    """ASCII proves nothing, and the last character may be cut short."""
+    with suppress(UnicodeError):
+        return not codecs.getincrementaldecoder("utf-8")().decode(sample).isascii()
+    return False
+
+
+def _detected_encoding(sample: bytes) -> str:
     found = chardet.detect(
         sample, max_bytes=CHUNK_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
@@ -137,5 +153,6 @@ def _check_bytes(source: ByteSource, encoding: str) -> None:
         start, data = getattr(error, "start", 0), getattr(error, "object", b"")
         raise Place(source.name, line + data.count(b"\n", 0, start)).error(
             f"The bytes {show(data[max(start - 15, 0) : start + 16])} are not {encoding}. "
-            "Save the file as UTF-8, or name its encoding with --encoding."
+            "Save the file as UTF-8, or name its encoding, as in --encoding cp1252 "
+            "(Western European) or --encoding cp1250 (Central European)."
         ) from None

@@ -80,8 +80,8 @@ class RowFormat(Format[Rows]):
 
 def find_content(source: ByteSource, reading: Reading) -> Content:
     """What the first format that accepts `source` finds in it."""
-    content = _first_found(BinaryFormat, source, reading)
-    return content or _first_found(TextFormat, decode(source, reading), reading) or ()
+    content = first_found(BinaryFormat, source, reading)
+    return content or first_found(TextFormat, decode(source, reading), reading) or ()
 
 
 def is_flat(rows: Rows, reading: Reading) -> bool:
@@ -92,7 +92,7 @@ def is_flat(rows: Rows, reading: Reading) -> bool:
 
 def records_of(content: Content, reading: Reading) -> Iterable[TextRecord]:
     while isinstance(content, Rows):
-        content = _first_found(RowFormat, content, reading) or ()
+        content = first_found(RowFormat, content, reading) or ()
     return content
 
 
@@ -100,7 +100,7 @@ def format_names() -> str:
     return "; ".join(sorted(filter(None, (known.name for known in _formats())), key=str.lower))
 
 
-def _first_found(kind: type[Format[Input]], data: Input, reading: Reading) -> Content | None:
+def first_found(kind: type[Format[Input]], data: Input, reading: Reading) -> Content | None:
     found = (known.find(data, reading) for known in _formats() if isinstance(known, kind))
     return next((content for content in found if content is not None), None)
 

@@ -4,14 +4,7 @@ from collections.abc import Iterable
 
 from spacy_crup.annotations import Entity
 from spacy_crup.corpus.problems import Place
-from spacy_crup.corpus.records import Reading, TextRecord
-
-#: Where raw text is welcome, fewer marked lines than this are taken for part of that text.
-_MARKED_SHARE = 0.2
-
-
-def is_marked_up(marked_lines: int, lines: int, reading: Reading) -> bool:
-    return marked_lines > 0 and (not reading.allow_raw or marked_lines >= _MARKED_SHARE * lines)
+from spacy_crup.corpus.records import TextRecord
 
 
 def trimmed(text: str, start: int, end: int, label: str) -> list[Entity]:

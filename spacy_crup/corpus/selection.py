@@ -10,6 +10,7 @@ from spacy_crup.corpus.annotators import AnnotatorFilter
 from spacy_crup.corpus.detection import find_content, format_names, records_of
 from spacy_crup.corpus.label_cleaning import with_final_labels
 from spacy_crup.corpus.problems import BadRecordError, Place, UnknownFormatError, show
+from spacy_crup.corpus.raw import find_raw_content
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.sources import ByteSource, find_sources
 from spacy_crup.errors import CrupError
@@ -97,7 +98,8 @@ def _source_records(source: ByteSource, reading: Reading) -> Iterator[TextRecord
 
 
 def _read(source: ByteSource, reading: Reading) -> Iterator[TextRecord]:
-    return with_final_labels(records_of(find_content(source, reading), reading), reading)
+    find = find_raw_content if reading.allow_raw else find_content
+    return with_final_labels(records_of(find(source, reading), reading), reading)
 
 
 def _fate(record: TextRecord, reading: Reading) -> str:
@@ -106,7 +108,8 @@ def _fate(record: TextRecord, reading: Reading) -> str:
         reading.report(record.place, "left-out", cause, text=record.text)
         return "left out"
     if not record.text.strip():
-        reading.report(record.place, "empty-text", "The text is blank, and was left out.")
+        if record.coverage is not Coverage.RAW:
+            reading.report(record.place, "empty-text", "The text is blank, and was left out.")
         return "blank"
     return "usable"
 

@@ -99,7 +99,8 @@ def test_text_without_spaces_needs_a_tokenizer_that_splits_it(write):
 
 def test_texts_count_what_they_skip(write):
     problems = []
-    texts = read_texts(write(LINE + '{"text": 7}'), ReadOptions(skip_bad=True), problems=problems)
+    path = write(LINE + '{"text": 7}', "data.jsonl")
+    texts = read_texts(path, ReadOptions(skip_bad=True), problems=problems)
     assert (list(texts), [problem.line for problem in problems]) == (["Mei rests"], [2])
 
 

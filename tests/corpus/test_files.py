@@ -42,7 +42,8 @@ def test_unicode_is_read_even_if_it_resembles_no_language(write, encoding):
 
 def test_the_first_accent_may_come_late(write):
     content = "plain words\n" * 100_000 + "Renée’s café is open.\n"
-    assert list(read_texts(write(content.encode("cp1252"))))[-1] == "Renée’s café is open."
+    with pytest.raises(CrupError, match=r"line 100001.*--encoding"):
+        list(read_texts(write(content.encode("cp1252"))))
 
 
 @pytest.mark.parametrize("text", ["a", "a +ADw-b+AD4- ~{c~}", "\x1b[31mERROR\x1b[0m \x07disk full"])
@@ -54,8 +55,9 @@ def test_ascii_is_read_without_a_warning_whatever_it_resembles(write, text):
 @pytest.mark.parametrize(
     "text", ["Renée’s café – 5 €", "Größe: „klein“", "informação", "Où", "Xanax®"]
 )
-def test_a_short_western_text_keeps_its_characters(write, text):
-    assert list(read_texts(write(text.encode("cp1252")))) == [text]
+def test_a_short_western_text_keeps_its_characters(read, text):
+    row = json.dumps({"text": text, "label": []}, ensure_ascii=False)
+    assert read(row.encode("cp1252")).docs[0].text == text
 
 
 def test_a_byte_order_mark_outranks_the_named_encoding(marked):
@@ -96,7 +98,7 @@ def test_a_missing_file_is_named(tmp_path, english):
 def test_a_long_record_is_refused(write, monkeypatch, content):
     monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 5000)
     with pytest.raises(CrupError, match="limit of 5,000"):
-        list(read_texts(write(content)))
+        list(read_texts(write(content, "data.csv")))
 
 
 def test_the_record_limit_does_not_apply_to_a_minified_array(write, monkeypatch):
@@ -141,7 +143,7 @@ def test_json_is_read_however_it_is_laid_out(marked, content):
 )
 def test_what_is_nearly_json_is_refused_and_not_read_as_plain_text(write, content, message):
     with pytest.raises(CrupError, match=message):
-        list(read_texts(write(content)))
+        list(read_texts(write(content, "data.json")))
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zipped, zlib.compress])

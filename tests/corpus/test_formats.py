@@ -182,7 +182,6 @@ def test_parquet_takes_tag_names_from_its_metadata(tmp_path, english, marked):
     [
         f"{TEXT}\r\n\r\n",
         f"id,text\n1,{TEXT}\n",
-        json.dumps([TEXT]),
         [{"text": TEXT, "answer": 42}],
         [{"text": TEXT, "spans": [DRUG | {"end": 99}]}],
         [{"tokens": TEXT.split(), "ner_tags": [1, 0, 2]}],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
-from spacy_crup.corpus.markup import is_marked_up, record_of_pieces
+from spacy_crup.corpus.markup import record_of_pieces
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Reading, TextRecord
 
@@ -41,8 +41,7 @@ def marked_record(line: str, place: Place, reading: Reading) -> TextRecord:
 def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
     lines = [list(_MARK.finditer(line)) for line in file.sample if line.strip()]
     marks = [_is_entity(mark) for marks in lines for mark in marks]
-    marked_lines = sum(any(map(_is_entity, marks)) for marks in lines)
-    if 2 * sum(marks) <= len(marks) or not is_marked_up(marked_lines, len(lines), reading):
+    if 2 * sum(marks) <= len(marks) or reading.allow_raw:
         return None
     texts = ((file.at(number), line.strip()) for number, line in file.lines())
     return (marked_record(text, place, reading) for place, text in texts if text)

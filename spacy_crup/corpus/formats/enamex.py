@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
-from spacy_crup.corpus.markup import is_marked_up, trimmed
+from spacy_crup.corpus.markup import trimmed
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 
@@ -28,14 +28,15 @@ _REFERENCE = re.compile(r"&#?\w+;")
 
 
 def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
+    if reading.allow_raw:
+        return None
     lines = [line for line in file.sample if line.strip()]
-    typed = sum(any(map(_typed_label, _TAG.finditer(line))) for line in lines)
-    if is_marked_up(typed, len(lines), reading):
+    if any(_typed_label(tag) for line in lines for tag in _TAG.finditer(line)):
         return _read(file, reading, has_bare_tags=False)
     # In an XML document all the text is inside tags, and here only the entities are.
     records = [_Builder(file.at(), has_bare_tags=True).add(line) for line in lines if "</" in line]
     marked = sum(builder.has_words_outside_entities for builder in records)
-    if 2 * marked < len(records) or not is_marked_up(marked, len(lines), reading):
+    if 2 * marked < len(records) or not marked:
         return None
     return _read(file, reading, has_bare_tags=True)
 
@@ -93,7 +94,7 @@ class _Builder:
     def finish(self, reading: Reading) -> Iterator[TextRecord]:
         record = self._record
         record.text = record.text.rstrip()
-        for tag in () if reading.texts_only else [*self._strays, *(t for t, _ in self._open)]:
+        for tag in [*self._strays, *(t for t, _ in self._open)]:
             reading.skip(
                 record.place.bad(f"A {show(tag)} tag has no partner that ends or starts it.")
             )

@@ -10,11 +10,12 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from spacy_crup.corpus.detection import Rows, find_content, is_flat, records_of
+from spacy_crup.corpus.detection import Rows, is_flat, records_of
 from spacy_crup.corpus.formats import docbin
 from spacy_crup.corpus.formats.span_objects import text_keys_of
 from spacy_crup.corpus.gold import without_surrogates
 from spacy_crup.corpus.problems import BadRecordError, Place, show, show_all
+from spacy_crup.corpus.raw import find_raw_content
 from spacy_crup.corpus.records import Reading
 from spacy_crup.corpus.selection import advising
 from spacy_crup.corpus.sources import ByteSource, find_sources
@@ -40,11 +41,13 @@ def read_records(path: Path, reading: Reading, id_key: str | None) -> Iterator[R
     head = []
     for record in islice(records, _SURVEYED_RECORDS):
         head.append(record)
-        if not record.error:
+        if (record.text or "").strip():
             return chain(head, records)
-    if not head:
+    if bad := next((record for record in head if record.error), None):
+        raise CrupError(f"{bad.fault} None of the first {len(head)} records can be used.")
+    if len(head) < _SURVEYED_RECORDS:
         raise CrupError(f"{path}: There is no text in it.")
-    raise CrupError(f"{head[0].fault} None of the first {len(head)} records can be used.")
+    return chain(head, records)
 
 
 def _read(source: ByteSource, file: str, reading: Reading, id_key: str | None) -> Iterator[Record]:
@@ -55,7 +58,7 @@ def _read(source: ByteSource, file: str, reading: Reading, id_key: str | None) -
             spaces = [bool(token.whitespace_) for token in doc]
             yield record._replace(tokens=([token.text for token in doc], spaces))
         return
-    content = find_content(source, reading)
+    content = find_raw_content(source, reading)
     if isinstance(content, Rows):
         rows = content.with_faults or content
         if text_key := _text_key(rows, reading):

@@ -60,12 +60,13 @@ def test_ids_and_order_survive_every_format_out_and_in(nlp, source, tmp_path, re
 )
 @pytest.mark.parametrize("as_line", [str, lambda text: json.dumps({"text": text})])
 def test_lines_are_read_however_they_were_saved(nlp, tmp_path, read_rows, save, as_line):
-    texts = ["💊 Take Xanax.", "Nothing\u2028here."]
-    (tmp_path / "input").write_bytes(save("\n\n".join(map(as_line, texts))))
+    texts = ["💊 Take Xanax.", "", "Nothing\u2028here."]
+    (tmp_path / "input").write_bytes(save("\n".join(map(as_line, texts))))
     apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
     assert read_rows(tmp_path / "out.jsonl") == [
         {"id": None, "file": "input", "position": 1, "text": texts[0], "spans": [SPAN]},
-        {"id": None, "file": "input", "position": 3, "text": texts[1], "spans": []},
+        {"id": None, "file": "input", "position": 2, "text": texts[1], "spans": []},
+        {"id": None, "file": "input", "position": 3, "text": texts[2], "spans": []},
     ]
 
 
@@ -85,6 +86,7 @@ def test_json_arrays_and_tables_keep_their_ids_too(nlp, tmp_path, read_rows, con
 
 
 BAKER = "The baker folds rye flour into the starter"
+LIKE_PROSE = ("inline_enamex.txt", "inline_markdown.txt", "train_data_literal.txt")
 RAW = {
     "onecol.csv": ["Alice took aspirin", "Well, Bruno took codeine", "Chen took\ninsulin"],
     "body.csv": ["Alice took aspirin", "Bruno took codeine", "Chen took insulin"],
@@ -102,17 +104,17 @@ def test_raw_text_is_raw_text(nlp, tmp_path, read_rows, name):
 
 def test_every_annotated_format_gives_its_texts(nlp, tmp_path, read_rows):
     for name, expected in json.loads((WILD / "expected.json").read_bytes()).items():
-        if "texts" in expected and name != "azure":
+        if "texts" in expected and name not in ("azure", *LIKE_PROSE):
             apply(nlp, WILD / name, tmp_path / f"{name}.jsonl")
             texts = [row["text"] for row in read_rows(tmp_path / f"{name}.jsonl")]
             assert texts == list(read_texts(WILD / name)), name
             assert (len(texts), texts[0][: len(BAKER)]) == (expected["texts"], BAKER), name
 
 
-def test_a_guessed_encoding_is_reported(nlp, tmp_path):
-    (tmp_path / "input").write_bytes("A café had Xanax.".encode("cp1252"))
+def test_a_doubt_about_a_file_is_reported(nlp, tmp_path):
+    (tmp_path / "input").write_text('{"level": "Xanax"}')
     result = apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
-    assert [problem.kind for problem in result.problems] == ["encoding"]
+    assert [problem.kind for problem in result.problems] == ["plain-text"]
 
 
 def test_a_doc_bin_keeps_its_tokens_but_not_its_entities(nlp, tmp_path):
