@@ -6,13 +6,13 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-import torch
 from spacy.language import Language
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer
 
 from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
 from spacy_crup.pipeline.features import TEXTS_AT_ONCE, features_of
 from spacy_crup.pipeline.gold import (
@@ -182,8 +182,7 @@ class Learner(Recognizer):
         Of the unannotated texts, `raw` hold the old labels in place, and `negatives` count as
         ordinary text does. The new labels may be kinds of a `parent`.
         """
-        with torch.random.fork_rng():
-            torch.manual_seed(run.seed)
+        with seeded(run.seed):
             self.begin_task(labels)
             self._update_plan(parent=parent)
             self.task.negatives = negatives

@@ -12,6 +12,7 @@ from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.words import SHAPE_WIDTH, shapes_of
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
+from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
 from spacy_crup.nn.tags import transition_matrix
 from spacy_crup.pretraining.episodes import Episode, Episodes
@@ -43,8 +44,7 @@ def pretrain(
         frozen = encoder.forward_frozen([text.words for text in batch])
         features += [text.compact().features for text in frozen]
 
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+    with seeded(seed):
         shape = settings.model_dump(include=_SHAPE)
         prior = EntityPrior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR, **shape)
         prior.to(encoder.device)

@@ -81,3 +81,9 @@ def test_a_device_without_double_precision_is_refused(trained, monkeypatch):
 )
 def test_class_names_in_any_scheme(names, labels, roles):
     assert parse_tags("model", names.split(), None) == (labels.split(), roles)
+
+
+def test_learning_on_the_cpu_starts_no_gpu(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda *_: pytest.fail("A GPU was started."))
+    learn_on(tiny_encoder)

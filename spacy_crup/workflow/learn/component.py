@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any, cast
 
-import torch
 from confection import Config, ConfigValidationError
 from spacy.language import Language
 
 from spacy_crup.errors import CrupError
+from spacy_crup.nn.seeding import seeded
 from spacy_crup.pipeline.learner import Learner, learners
 from spacy_crup.saved.conversion import is_solved, linear_config, move_scores
 from spacy_crup.settings import Settings
@@ -40,8 +40,7 @@ def prepare_component(
     if name in nlp.disabled:
         raise CrupError(f"The component '{name}' is disabled. Enable it before it learns.")
     converted = name if name and nlp.get_pipe_meta(name).factory != factory else None
-    with torch.random.fork_rng(), _valid_settings():
-        torch.manual_seed(seed)
+    with seeded(seed), _valid_settings():
         if name is None:
             component = _add(nlp, factory, encoder, config.settings, undo)
         else:
