@@ -283,7 +283,7 @@ commands:
   - name: build-package
     help: Teach the base DRUG, and make that pipeline a wheel in packages/
     script:
-      - python -c "import shutil, sys; shutil.rmtree(sys.argv[1], ignore_errors=True)" training/drugs-model
+      - python -m benchmarks.remove training/drugs-model
       - >-
         python -m spacy_crup learn ${vars.base} corpus/drugs/train.spacy --dev corpus/drugs/test.spacy
         ${vars.model} --output training/drugs-model

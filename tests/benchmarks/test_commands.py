@@ -101,8 +101,9 @@ def test_the_projects_commands_parse_and_its_workflows_exist():
     assert {step for steps in project["workflows"].values() for step in steps} == set(commands)
     group = get_command(app)
     for script in (script for command in commands.values() for script in command["script"]):
-        assert "'" not in script, "Windows keeps single quotes."
-        if script.startswith("python -m benchmarks"):
+        unquoted = script.replace('--mirror "a b"', "")  # `fetch` takes these quotes off itself.
+        assert not {"'", '"'} & set(unquoted), "Windows passes quotes on as text."
+        if script.startswith("python -m benchmarks "):
             name, *arguments = shlex.split(script)[3:]
             given = group.commands[name].make_context(name, arguments).params
             assert given.get("mirror", "a b") == "a b"
