@@ -12,5 +12,5 @@ def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:
     except ImportError as error:
         raise CrupError(
             f"{purpose} needs {module.partition('.')[0]}, which cannot be imported ({error}). "
-            f"Install it: pip install 'spacy-crup[{extra}]'."
+            f'Install it: pip install "spacy-crup[{extra}]".'
         ) from error

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from spacy_crup.errors import CrupError
 
+_IN_EVERY_PIPELINE = ("config.cfg", "meta.json", "vocab")
+
 
 def require_new_output(path: Path) -> None:
     """Fail, before any work is done, unless `path` can be created without losing anything."""
@@ -18,13 +20,18 @@ def require_new_output(path: Path) -> None:
     require_writable(path)
 
 
-def require_outside(path: Path, model: str) -> None:
-    """`model` is a folder or a name."""
-    if Path(model).is_dir() and path.resolve().is_relative_to(Path(model).resolve()):
-        raise CrupError(f"{path} lies inside {model}, which must stay as it is.")
+def require_outside(path: Path | None, *models: str | Path | None) -> None:
+    """Each of `models` is a folder or a name."""
+    for model in filter(None, models):
+        if path and Path(model).is_dir() and path.resolve().is_relative_to(Path(model).resolve()):
+            raise CrupError(f"{path} lies inside {model}, which must stay as it is.")
 
 
 def require_writable(path: Path) -> None:
+    # `spacy package` ships all that lies in a pipeline's folder, and outputs quote the user's text.
+    for folder in path.resolve().parents:
+        if all((folder / name).exists() for name in _IN_EVERY_PIPELINE):
+            raise CrupError(f"{path} lies inside the pipeline {folder}, which must stay as it is.")
     ancestor = next(parent for parent in path.absolute().parents if parent.exists())
     if not ancestor.is_dir() or not os.access(ancestor, os.W_OK | os.X_OK):
         raise CrupError(f"Cannot create {path}: {ancestor} is not a writable folder.")

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.errors import CrupError
+from spacy_crup.output import require_outside
 from spacy_crup.terminal.console import plain, print_warning, stderr, stdout
 from spacy_crup.terminal.options import GpuOption, ReadFlags, with_read_options
 
@@ -37,6 +38,7 @@ def apply(
     options: ReadFlags,
 ) -> None:
     """Annotate a corpus, on this machine or on a cluster. Run it again to resume."""
+    require_outside(output, model)
     from spacy_crup.workflow.apply import apply
     from spacy_crup.workflow.load import use_gpu
 

@@ -8,6 +8,7 @@ from typer import Argument
 from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
+from spacy_crup.output import require_outside
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
 
@@ -27,6 +28,7 @@ def compare(
     options: ReadFlags,
 ) -> None:
     """Show what changed between two models, on text with or without annotations."""
+    require_outside(html, old, new)
     from spacy_crup.workflow.compare import compare
     from spacy_crup.workflow.data import as_corpus
     from spacy_crup.workflow.load import load, use_gpu
@@ -38,4 +40,4 @@ def compare(
     print_problems(corpus.problems)
     comparison = compare(old_nlp, new_nlp, corpus.docs, labels=chosen or corpus.labels)
     comparison = named(comparison, old, new, text)
-    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)
+    show_comparison(comparison, "compare", as_json=as_json, html=html, max_drop=max_drop)

@@ -31,7 +31,7 @@ def distill(
     options: ReadFlags,
 ) -> None:
     """Write a plain spaCy pipeline with the same labels, for use without torch."""
-    shared.check_paths(model, output, *raw, *(gold or ()), dev, config)
+    shared.check_paths(model, output, *raw, *(gold or ()), dev, config, html=html)
 
     from spacy_crup.workflow.distill import distill
     from spacy_crup.workflow.load import load, save
@@ -57,4 +57,4 @@ def distill(
         print_warning(warning)
     assert result.comparison is not None
     comparison = named(result.comparison, model, output, raw, [dev] if dev else [])
-    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)
+    show_comparison(comparison, "distill", as_json=as_json, html=html, max_drop=max_drop)

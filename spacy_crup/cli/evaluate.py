@@ -10,6 +10,7 @@ from typer import Option
 from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.report import HtmlOption, write_page
+from spacy_crup.output import require_outside
 from spacy_crup.terminal.console import print_warning, stdout
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
@@ -29,6 +30,7 @@ def evaluate(
     options: ReadFlags,
 ) -> None:
     """Score a model on annotated data: exact-span precision, recall and F1 for each label."""
+    require_outside(html, model)
     from spacy_crup.report.layout import mistake_lists
     from spacy_crup.report.terminal import render_mistakes, render_table
     from spacy_crup.workflow.data import as_corpus
@@ -49,7 +51,7 @@ def evaluate(
             f"Its labels are: {', '.join(sorted(known)) or 'none'}."
         )
     if html is not None:
-        write_page(html, scores.to_html())
+        write_page(html, scores.to_html(), "evaluate")
     if as_json:
         listed = {"errors": list(map(asdict, scores.mistakes))} if errors else {}
         typer.echo(json.dumps(scores.to_dict() | listed, indent=2))

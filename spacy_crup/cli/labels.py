@@ -13,7 +13,6 @@ from typer import Argument, Option
 
 import spacy_crup
 from spacy_crup.cli import shared
-from spacy_crup.output import require_new_output
 from spacy_crup.terminal.console import plain, print_note, stdout
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ def threshold(model: shared.Model, label: str, confidence: float, *, output: sha
 
 @contextmanager
 def _editing(model: str, output: Path) -> Iterator["Language"]:
-    require_new_output(output)
+    shared.check_paths(model, output)
     from spacy_crup.workflow.load import load, save
 
     nlp = load(model)

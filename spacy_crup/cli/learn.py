@@ -12,7 +12,6 @@ from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.progress import showing_progress
 from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
-from spacy_crup.output import require_new_output
 from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
@@ -53,7 +52,7 @@ def learn(
     data = data or []
     if not data and terms is None:
         raise typer.BadParameter("Give annotated files, or --terms.", param_hint="DATA")
-    shared.check_paths(base, output, *data, terms, text, dev, config)
+    shared.check_paths(base, output, *data, terms, text, dev, config, html=html, encoder=encoder)
     chosen = parse_labels(labels)
 
     from spacy_crup.workflow.learn import learn
@@ -98,7 +97,7 @@ def learn(
     assert report.comparison is not None
     repeated = term_arguments(terms, report.mentions, text)
     comparison = named(report.comparison, base, output, [text], data, repeated)
-    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)
+    show_comparison(comparison, "learn", as_json=as_json, html=html, max_drop=max_drop)
 
 
 def term_arguments(terms: Path | None, labels: Iterable[str], text: Path | None) -> list[str]:
@@ -133,7 +132,7 @@ def import_model(
     ] = None,
 ) -> None:
     """Turn a Hugging Face token classifier into a spaCy pipeline that can learn."""
-    require_new_output(output)
+    shared.check_paths(model, output)
     from spacy_crup.workflow.label_edits import list_labels
     from spacy_crup.workflow.load import import_classifier, save
 

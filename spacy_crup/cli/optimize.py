@@ -27,7 +27,7 @@ def optimize(
     options: ReadFlags,
 ) -> None:
     """Write a faster and smaller pipeline, whose encoder runs in int8 on the CPU."""
-    shared.check_paths(model, output, text)
+    shared.check_paths(model, output, text, html=html)
     if text is None and (as_json or html is not None or max_drop is not None):
         raise CrupError("--json, --html and --max-drop are about the report, which needs --text.")
 
@@ -43,4 +43,4 @@ def optimize(
     speed_up = comparison.after.words_per_second / comparison.before.words_per_second
     print_note(f"Saved {output}. It ran {speed_up:.2f} times as fast.")
     comparison = named(comparison, model, output, [text])
-    show_comparison(comparison, as_json=as_json, html=html, max_drop=max_drop)
+    show_comparison(comparison, "optimize", as_json=as_json, html=html, max_drop=max_drop)

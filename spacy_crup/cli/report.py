@@ -18,24 +18,35 @@ if TYPE_CHECKING:
     from spacy_crup.report import Comparison
 
 
-def checked_page(path: Path | None) -> Path | None:
-    """Runs while parsing, before any slow work. Only an earlier report may be replaced."""
-    if path is not None and not _is_report(path):
-        if path.is_dir():
-            raise CrupError(f"--html {path} is a folder. Name a file.")
-        require_new_output(path)
-    elif path is not None:
+def check_page(path: Path, command: str) -> None:
+    """Only the same command's earlier report may be replaced."""
+    if _is_report(path, command):
         require_writable(path)
+    elif path.is_dir():
+        raise CrupError(f"--html {path} is a folder. Name a file.")
+    elif path.exists():
+        raise CrupError(
+            f"{path} already exists, and is not a report of `{command}`. "
+            f"Give --html another name, or remove it first."
+        )
+    else:
+        require_new_output(path)
+
+
+def _checked_page(context: typer.Context, path: Path | None) -> Path | None:
+    """Runs while parsing, before any slow work."""
+    if path is not None:
+        check_page(path, str(context.info_name))
     return path
 
 
-def _is_report(path: Path) -> bool:
-    from spacy_crup.report.html import SIGNATURE
+def _is_report(path: Path, command: str) -> bool:
+    return path.is_file() and path.read_bytes().rstrip().endswith(_signature(command).encode())
 
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(SIGNATURE)) == SIGNATURE.encode()
+
+def _signature(command: str) -> str:
+    """How a page ends, by which a later run knows a file that it may replace."""
+    return f"<!-- spacy-crup {command} -->"
 
 
 def _checked_points(points: float | None) -> float | None:
@@ -47,7 +58,7 @@ def _checked_points(points: float | None) -> float | None:
 
 _PAGE_HELP = "Also write the report as a page."
 _DROP_HELP = "Exit with status 1 if a label loses more points than this, in any text."
-HtmlOption = Annotated[Path | None, Option(metavar="PATH", callback=checked_page, help=_PAGE_HELP)]
+HtmlOption = Annotated[Path | None, Option(metavar="PATH", callback=_checked_page, help=_PAGE_HELP)]
 MaxDropOption = Annotated[
     float | None,
     Option(metavar="POINTS", min=0, max=100, callback=_checked_points, help=_DROP_HELP),
@@ -71,13 +82,18 @@ def named(
 
 
 def show_comparison(
-    comparison: "Comparison", *, as_json: bool, html: Path | None, max_drop: float | None
+    comparison: "Comparison",
+    command: str,
+    *,
+    as_json: bool,
+    html: Path | None,
+    max_drop: float | None,
 ) -> None:
     """Print and write the report, and only then fail on a regression: that is when it is read."""
     from spacy_crup.report.terminal import render_comparison, render_verdict
 
     if html is not None:
-        write_page(html, comparison.to_html())
+        write_page(html, comparison.to_html(), command)
     if as_json:
         typer.echo(json.dumps(comparison.to_dict(), indent=2))
     else:
@@ -90,10 +106,10 @@ def show_comparison(
         _enforce(comparison, max_drop)
 
 
-def write_page(path: Path, page: str) -> None:
+def write_page(path: Path, page: str, command: str) -> None:
     """Call this before printing, which ends the program if a pager has stopped reading."""
-    with staged(path, overwrite=_is_report(path)) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    with staged(path, overwrite=_is_report(path, command)) as scratch:
+        scratch.write_text(page + _signature(command), encoding="utf-8", errors="backslashreplace")
     print_note(f"Wrote {path}")
 
 

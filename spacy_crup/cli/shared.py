@@ -30,10 +30,24 @@ Seed = Annotated[int, Option(min=0, max=2**32, help="The same seed, the same mod
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 
 
-def check_paths(model: str, output: Path, *inputs: Path | None) -> None:
-    """Refuse, before the model loads, an output that is taken or an input that is absent."""
+def check_paths(
+    model: str,
+    output: Path,
+    *inputs: Path | None,
+    html: Path | None = None,
+    encoder: str | None = None,
+) -> None:
+    """Refuse, before the model loads, an output that is taken or misplaced, or an absent input."""
     require_new_output(output)
-    require_outside(output, model)
+    for path in (output, html):
+        require_outside(path, model, encoder)
+    if html is not None:
+        page, folder = html.resolve(), output.resolve()
+        if page.is_relative_to(folder) or folder.is_relative_to(page):
+            raise CrupError(
+                f"{output} is for the model alone, and the report quotes your text. "
+                f"Put --html {html} outside it."
+            )
     for path in filter(None, inputs):
         if not path.exists():
             raise CrupError(f"{path}: There is no such file or folder.")

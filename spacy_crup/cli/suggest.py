@@ -8,7 +8,7 @@ from typer import Option
 
 from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.output import require_new_output, staged
+from spacy_crup.output import staged
 from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
@@ -34,7 +34,7 @@ def suggest(
     options: ReadFlags,
 ) -> None:
     """Pick the raw texts to annotate next: those that the model is least sure about."""
-    require_new_output(output)
+    shared.check_paths(model, output)
     from spacy_crup.corpus import read_texts
     from spacy_crup.workflow.load import load, use_gpu
     from spacy_crup.workflow.suggest import for_doccano, suggest

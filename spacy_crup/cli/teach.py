@@ -11,7 +11,7 @@ from typer import Option
 from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.learn import term_arguments
-from spacy_crup.cli.report import HtmlOption, checked_page, named, show_comparison, write_page
+from spacy_crup.cli.report import HtmlOption, check_page, named, show_comparison, write_page
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
 from spacy_crup.output import require_new_output, require_outside
@@ -49,9 +49,9 @@ def teach(
     require_new_output(output)
     answers = answers or _beside(output, "answers.jsonl")
     page = html or _beside(output, "report.html")
-    checked_page(page)
+    check_page(page, "teach")
     for path in (output, answers, page):
-        require_outside(path, base)
+        require_outside(path, base, encoder)
     if any(path.resolve().is_relative_to(output.resolve()) for path in (answers, page)):
         raise CrupError(f"{output} is for the model alone. Put --answers and --html outside it.")
     import_extra("flask", extra="teach", purpose="teach")
@@ -72,7 +72,7 @@ def teach(
         assert report.comparison is not None
         save(nlp, output)
         finished.append(comparison := named(report.comparison, *names))
-        write_page(page, comparison.to_html())
+        write_page(page, comparison.to_html(), "teach")
         verdict = comparison.verdict
         saved = f"The report is {page}, and your answers are in {answers}."
         return [f"Saved {output}", f"{verdict.headline} {verdict.reason}", saved]
@@ -104,7 +104,7 @@ def teach(
         stderr.print("Stopped before a model was saved. Run the same command to go on.")
         raise typer.Exit(130)
     print_note(f"Saved {output}")
-    show_comparison(finished[0], as_json=False, html=None, max_drop=None)
+    show_comparison(finished[0], "teach", as_json=False, html=None, max_drop=None)
 
 
 def _beside(output: Path, suffix: str) -> Path:

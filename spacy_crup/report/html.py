@@ -4,8 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spacy_crup.report.wording import instead, pieces
 
-#: How every page starts, by which a later run knows a file that it may replace.
-SIGNATURE = '<!DOCTYPE html><html lang="en" data-generator="spacy-crup">'
+_START = '<!DOCTYPE html><html lang="en" data-generator="spacy-crup">'
 
 
 def render_page(template: str, **content: object) -> str:
@@ -17,4 +16,4 @@ def render_page(template: str, **content: object) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(pieces=pieces, instead=instead)
-    return SIGNATURE + environment.get_template(f"{template}.html.jinja").render(content)
+    return _START + environment.get_template(f"{template}.html.jinja").render(content)

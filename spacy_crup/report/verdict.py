@@ -1,6 +1,5 @@
 """The report's first words: safe to ship, a draft, or damaged; why; and what to run next."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -10,6 +9,7 @@ from spacy_crup.report import harm
 from spacy_crup.report.measurements import Measurements, NewLabel, OrdinarySample, Retention
 from spacy_crup.report.notes import ENOUGH_MENTIONS
 from spacy_crup.report.wording import counted, listed, percent, such_as
+from spacy_crup.terminal.quoting import join_command
 
 Status = Literal["safe", "draft", "damaged"]
 
@@ -47,7 +47,7 @@ def decide(report: Measurements) -> Verdict:
         "safe": _success(report),
     }
     return next(
-        Verdict(status, _HEADLINES[status], reason, step.advice, shlex.join(step.command))
+        Verdict(status, _HEADLINES[status], reason, step.advice, join_command(step.command))
         for status, found in findings.items()
         for reason, step in found
     )
@@ -194,7 +194,7 @@ def _learn(report: Measurements, advice: str, *arguments: str) -> _Step:
 
 def _look(report: Measurements, advice: str, *text: str) -> _Step:
     names = report.names
-    command = ("compare", names.old, names.new, *(text or names.text), "--html", "report.html")
+    command = ("compare", names.old, names.new, *(text or names.text), "--html", "comparison.html")
     return _Step(advice, ("spacy-crup", *command))
 
 

@@ -110,7 +110,7 @@ def test_compare_prints_every_part_of_the_report(run):
 def test_every_medium_opens_with_the_verdict_and_a_command_that_runs(run, tmp_path):
     page = tmp_path / "page.html"
     verdict = json.loads(run("compare old new raw.txt --json --html", page)[1])["verdict"]
-    assert verdict["next_command"] == "spacy-crup compare old new raw.txt --html report.html"
+    assert verdict["next_command"] == "spacy-crup compare old new raw.txt --html comparison.html"
     opening = [verdict[key] for key in ("headline", "reason", "advice", "next_command")]
     assert " ".join(run("compare old new raw.txt")[1].split()).startswith(" ".join(opening))
     text = html.unescape(re.sub("<.*?>", " ", page.read_text("utf-8").partition("</h1>")[2]))
