@@ -22,11 +22,12 @@ _META: dict[str, Any] = {
     "assigns": ["doc.ents", "token.ent_iob", "token.ent_type"],
     "default_score_weights": {
         "ents_retained_f": 1.0,
+        "ents_annotated_f": 0.0,
         "ents_f": 0.0,
-        "ents_agreement": 0.0,
         "ents_p": None,
         "ents_r": None,
         "ents_per_type": None,
+        "ents_annotated_per_type": None,
     },
 }
 

@@ -23,6 +23,10 @@ def begin_task(nlp: Language, labels: Sequence[str] | None) -> None:
         component.nlp = nlp  # A sourced component still belongs to its source.
         if labels and component.name not in frozen:
             component.plan_task(labels, golds)
+            # A stock `ner` brings this weight. On data for new labels, forgetting raises `ents_f`.
+            weights = nlp.config["training"]["score_weights"]
+            if component.is_trained and weights["ents_retained_f"]:
+                weights["ents_f"] = 0.0
 
 
 def read_training_corpus(

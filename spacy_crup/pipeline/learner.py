@@ -191,11 +191,14 @@ class Learner(Recognizer):
         return steps
 
     def score(self, examples: Iterable[Example], **ignored: Any) -> dict[str, Any]:
-        """Score the labels that the examples have, and how well the task has kept the others.
+        """spaCy's entity scores, those of the annotated labels, and how well the rest are kept.
 
         examples: Predictions beside their gold annotation.
         RETURNS: The scores by name.
         """
+        busy = [one for one in learners(self.nlp) if one.task.is_running]
+        if busy and not self.task.is_running:
+            return busy[-1].score(examples)  # spaCy keeps only the last component's scores.
         examples = list(examples)
         found = {entity.label for eg in examples for entity in entities_of(eg.reference)}
         gold_labels = found or set(self.plan.labels)
@@ -211,7 +214,11 @@ class Learner(Recognizer):
                 for spans in map(self.shown_spans, docs, before(docs))
             ]
         return score_examples(
-            examples, gold_labels=gold_labels, old_labels=old_labels, old_entities=old_entities
+            examples,
+            gold_labels=gold_labels,
+            old_labels=old_labels,
+            old_entities=old_entities,
+            is_learning=self.task.is_running or bool(self._waiting_labels()),
         )
 
     def undo_point(self) -> Callable[[], None]:

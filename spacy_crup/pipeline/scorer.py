@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -16,22 +17,33 @@ def score_examples(
     gold_labels: Collection[str],
     old_labels: Collection[str],
     old_entities: Sequence[Sequence[Entity]],
+    is_learning: bool,
 ) -> dict[str, Any]:
-    """F1 on `gold_labels`, agreement with the old model on `old_labels`, and their product."""
+    """spaCy's scores, F1 on `gold_labels` alone, agreement on `old_labels`, and their product.
+
+    What was not measured is None. Only a task knows whether there was anything to forget.
+    """
     references = [example.reference for example in examples]
     predicted = [on_reference(entities_of(eg.predicted), eg) for eg in examples]
     scores = score_entities(references, predicted, gold_labels)
-    agreement = 1.0
+    agreement = retained = None
     if old_labels:
         before = [on_reference(old, eg) for old, eg in zip(old_entities, examples, strict=True)]
         gold = [entities_of(doc) for doc in references]
         kept = score_agreement(before, predicted, old_labels, away_from=gold).micro
-        agreement = kept.f1 if kept.support or kept.predicted else 1.0
+        agreement = kept.f1 if kept != Counts() else None
+    # `spacy train` drops for good the weight of a score that is None even once.
+    if is_learning:
+        retained = scores.micro.f1 * (1.0 if agreement is None else agreement)
+    annotated: dict[str, Any] = _ratios(scores.micro)
+    annotated["per_type"] = {label: _ratios(counts) for label, counts in scores.per_label.items()}
+    if scores.micro == Counts():
+        annotated = dict.fromkeys(annotated)
     return {
-        "ents_retained_f": scores.micro.f1 * agreement,
+        **get_ner_prf(examples),
+        **{f"ents_annotated_{key}": value for key, value in annotated.items()},
         "ents_agreement": agreement,
-        **{f"ents_{key}": value for key, value in _ratios(scores.micro).items()},
-        "ents_per_type": {label: _ratios(counts) for label, counts in scores.per_label.items()},
+        "ents_retained_f": retained,
     }
 
 

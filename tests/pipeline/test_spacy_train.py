@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 import spacy
 from spacy.cli.train import train
+from spacy.scorer import get_ner_prf
 from spacy.tokens import DocBin
+from spacy.training import Example
 from spacy.util import load_config
 from spacy.vocab import Vocab
 from thinc.api import Adam
@@ -71,8 +73,8 @@ def test_our_own_pipeline_learns_the_corpus_s_new_label(trained_folder, componen
     assert nlp.pipe_labels == {component: ["PER", "LOC", "DRUG"]}
     assert worst_f1(nlp, "PER LOC DRUG") > 0.8
     scores = nlp.meta["performance"]
-    assert list(scores["ents_per_type"]) == ["DRUG"]
-    assert scores["ents_retained_f"] == pytest.approx(scores["ents_f"] * scores["ents_agreement"])
+    assert list(scores["ents_annotated_per_type"]) == ["DRUG"]
+    assert scores["ents_f"] < 0.7 < scores["ents_retained_f"] <= scores["ents_annotated_f"]
     weights = nlp.config["training"]["score_weights"]
     assert [name for name, weight in weights.items() if weight] == ["ents_retained_f"]
 
@@ -118,8 +120,36 @@ def test_forgetting_lowers_the_score_that_picks_the_best_model(trained, componen
     remembering = scores()
     ner.head.taught[0] = False
     forgetting = scores()
-    assert remembering["ents_p"] > 0.7, "Old entities are no false positives."
+    assert remembering["ents_annotated_p"] > 0.7, "Old entities are no false positives."
     assert forgetting["ents_retained_f"] < 0.8 * remembering["ents_retained_f"]
+    assert forgetting["ents_f"] > remembering["ents_f"], "spaCy's own score would prefer it."
+
+    trained.add_pipe(component, "idle")
+    assert scores()["ents_retained_f"] == forgetting["ents_retained_f"]
+
+
+def test_spacy_s_keys_keep_their_meaning_and_ours_are_none_unless_measured(shared):
+    gold = marked(shared.vocab, "Paris is far from Oslo , said Alice/PER .")
+    scores = shared.evaluate([Example(shared.make_doc(gold.text), gold)])
+    theirs = get_ner_prf([Example(shared(gold.text), gold)])
+    assert {key: scores[key] for key in theirs} == theirs
+    assert (scores["ents_f"], scores["ents_annotated_f"]) == (0.5, 1.0)
+    assert scores["ents_agreement"] is scores["ents_retained_f"] is None
+
+
+@pytest.mark.parametrize("order", [["ner", "linear_ner"], ["linear_ner", "ner"]])
+def test_a_stock_recognizer_s_weight_does_not_pick_the_best_model(order, trained_folders, tmp_path):
+    config = load_config(CONFIGS / "linear_default.cfg")
+    (base := spacy.blank("xx")).add_pipe("ner").add_label("PER")
+    base.initialize()
+    base.to_disk(stock := str(tmp_path / "stock"))
+    sources = {"ner": stock, "linear_ner": str(trained_folders["linear_ner"])}
+    config["nlp"]["pipeline"] = order
+    config["components"] = {name: {"source": source} for name, source in sources.items()}
+    config["training"]["frozen_components"] = ["ner"]
+    config.to_disk(tmp_path / "config.cfg")
+    weights = run(tmp_path / "config.cfg", tmp_path, ["DRUG"], 2, {}).config["training"]
+    assert [name for name, one in weights["score_weights"].items() if one] == ["ents_retained_f"]
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.cfg")))
