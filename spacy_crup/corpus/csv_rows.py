@@ -21,8 +21,7 @@ def csv_rows(
                 raise too_long(file.at(start))
             yield line
 
-    # The module's own limit is global, and too low for a long document. It is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
+    _allow_long_cells()
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=skip_spaces, strict=True)
     try:
         for cells in reader:
@@ -32,3 +31,15 @@ def csv_rows(
         raise file.at(start).error(
             f'Broken CSV ({error}). Close every quote, and write the word " as """".'
         ) from None
+
+
+def csv_cells(line: str, delimiter: str, *, skip_spaces: bool) -> list[str]:
+    """The cells of a single line, whose quotes need not be closed."""
+    _allow_long_cells()
+    lines = [line.replace("\r", " ").replace("\n", " ")]
+    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=skip_spaces))
+
+
+def _allow_long_cells() -> None:
+    # The module's own limit is global, and too low for a long document. It is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))

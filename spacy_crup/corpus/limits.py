@@ -7,3 +7,7 @@ MAX_COLUMNS = 100
 #: A compressed file may unpack to this many bytes, or to this multiple of its size if that is more.
 UNPACKED_ALLOWANCE = 256 * 2**20
 MAX_UNPACKED_RATIO = 200
+#: The aliases of a YAML file may make it this many times as long.
+MAX_ALIAS_RATIO = 20
+#: Characters in one term of a term list.
+MAX_TERM_CHARACTERS = 1000

@@ -28,7 +28,8 @@ class ByteSource:
 
     name: str
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
-    size_on_disk: int
+    #: The most bytes that it may unpack to.
+    limit: int
     #: Finds the file of a given name in the same folder, if there is one.
     sibling: Callable[[str], "ByteSource | None"]
     is_member: bool = False
@@ -36,6 +37,10 @@ class ByteSource:
     @property
     def place(self) -> Place:
         return Place(self.name)
+
+    @property
+    def folder(self) -> str:
+        return str(PurePath(self.name).parent)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -59,10 +64,9 @@ class ByteSource:
                 yield chunk
 
     def check_unpacked_size(self, size: int) -> None:
-        limit = max(limits.UNPACKED_ALLOWANCE, limits.MAX_UNPACKED_RATIO * self.size_on_disk)
-        if size > limit:
+        if size > self.limit:
             raise self.place.error(
-                f"The file unpacks to more than {limit:,} bytes, the limit for its size. "
+                f"The file unpacks to more than {self.limit:,} bytes, the limit for its size. "
                 "If it is genuine, unpack it or split it first."
             )
 
@@ -97,18 +101,21 @@ def _file_source(path: Path) -> ByteSource:
     def sibling(name: str) -> ByteSource | None:
         return _file_source(path.parent / name) if (path.parent / name).is_file() else None
 
-    return ByteSource(str(path), lambda: path.open("rb"), path.stat().st_size, sibling)
+    limit = max(limits.UNPACKED_ALLOWANCE, limits.MAX_UNPACKED_RATIO * path.stat().st_size)
+    return ByteSource(str(path), lambda: path.open("rb"), limit, sibling)
 
 
 def _member_source(
-    packed: ByteSource, archive: zipfile.ZipFile, member: zipfile.ZipInfo
+    packed: ByteSource, archive: zipfile.ZipFile, member: zipfile.ZipInfo, total_size: int
 ) -> ByteSource:
     def sibling(name: str) -> ByteSource | None:
         found = archive.NameToInfo.get(posixpath.join(posixpath.dirname(member.filename), name))
-        return _member_source(packed, archive, found) if found else None
+        return _member_source(packed, archive, found, total_size) if found else None
 
     name, opener = f"{packed.name}/{member.filename}", partial(archive.open, member)
-    return ByteSource(name, opener, packed.size_on_disk, sibling, is_member=True)
+    # A member can be compressed itself, so the members share the archive's limit.
+    limit = packed.limit * member.file_size // max(total_size, 1)
+    return ByteSource(name, opener, limit, sibling, is_member=True)
 
 
 def _is_hidden(name: str) -> bool:
@@ -120,13 +127,14 @@ def _unzip(source: ByteSource) -> Iterator[ByteSource]:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             raise source.place.error("This is an office document. Save it as CSV or as text.")
         # zipfile never returns more than the declared size, so the declarations can be trusted.
-        source.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
+        total_size = sum(member.file_size for member in archive.infolist())
+        source.check_unpacked_size(total_size)
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
             if member.is_dir() or any(map(_is_hidden, PurePath(member.filename).parts)):
                 continue
             if member.flag_bits & _ZIP_ENCRYPTED:
                 raise source.place.error("The archive has a password. Unpack it first.")
-            yield _member_source(source, archive, member)
+            yield _member_source(source, archive, member, total_size)
 
 
 @contextmanager

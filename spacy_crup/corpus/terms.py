@@ -1,6 +1,5 @@
 """Term lists: a term a line, a table of terms and labels, or spaCy's patterns."""
 
-import csv
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +9,8 @@ from typing import Any, NamedTuple
 from spacy.matcher import Matcher
 from spacy.vocab import Vocab
 
+from spacy_crup.corpus import limits
+from spacy_crup.corpus.csv_rows import csv_cells
 from spacy_crup.corpus.decoding import TextFile, decode
 from spacy_crup.corpus.formats.json_rows import find_rows
 from spacy_crup.corpus.gold import without_surrogates
@@ -91,8 +92,7 @@ def _file_entries(file: TextFile, labels: Collection[str], reading: Reading) -> 
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    (cells,) = csv.reader([" ".join(line.splitlines())], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in cells]
+    return [cell.strip() for cell in csv_cells(line, delimiter, skip_spaces=True)]
 
 
 def _table_entries(rows: _Rows, labels: Collection[str]) -> list[_Entry] | None:
@@ -136,6 +136,11 @@ def _entry(place: Place, item: Any) -> _Entry:
 
 
 def _term(place: Place, pattern: Any, label: Any, labels: Sequence[str]) -> Term:
+    if isinstance(pattern, str) and len(pattern) > limits.MAX_TERM_CHARACTERS:
+        raise place.error(
+            f"The term {show(pattern)} has {len(pattern):,} characters, and the limit is "
+            f"{limits.MAX_TERM_CHARACTERS:,}. Write one term a line."
+        )
     if label is None:
         if len(labels) != 1:
             raise place.error(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice, pairwise
 from typing import Protocol
 
 from spacy.tokens import Doc
@@ -16,6 +17,9 @@ from spacy_crup.errors import CrupError
 # Thai and Lao, Burmese, Khmer, kana, and Chinese characters.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _LANGUAGES_THAT_SEGMENT = ("zh", "ja", "th")
+_LONG_RUN = re.compile(r"(?<!\S)\S{500,}")
+_MARK = re.compile(r"[^\w\s]|_")
+_MARKS_A_PIECE = 50
 
 
 class Tokenizing(Protocol):
@@ -50,6 +54,24 @@ class BlankTokenizer:
 
     def make_doc(self, text: str) -> Doc:
         return self._tokenizer(text)
+
+
+def tokenize(nlp: Tokenizing, text: str) -> Doc:
+    """`make_doc`, in time that is linear in the text.
+
+    spaCy searches all of a word again for each mark that it strips, so a long run of marks goes in
+    pieces.
+    """
+    runs = (_MARK.finditer(text, *run.span()) for run in _LONG_RUN.finditer(text))
+    cuts = [
+        mark.start() for run in runs for mark in islice(run, _MARKS_A_PIECE, None, _MARKS_A_PIECE)
+    ]
+    if not cuts or len(text) > nlp.max_length:
+        return nlp.make_doc(text)
+    pieces = [nlp.make_doc(text[start:end]) for start, end in pairwise([0, *cuts, len(text)])]
+    tokens = [token for piece in pieces for token in piece]
+    spaces = [bool(token.whitespace_) for token in tokens]
+    return Doc(nlp.vocab, words=[token.text for token in tokens], spaces=spaces)
 
 
 class UnspacedText:

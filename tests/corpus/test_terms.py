@@ -73,6 +73,7 @@ def test_commas_alone_make_no_table(read, lines):
         ('{"pattern": [{"pos": "NOUN"}]}\n', ["DRUG"], "reads POS, but raw text is only tokenized"),
         ('{"pattern": [{"TEXT": {"REGEX": "("}}]}\n', ["DRUG"], "line 1: .* is not a token"),
         ('{"pattern": "a"}\n{"pattern": \n', ["DRUG"], "Broken JSON"),
+        pytest.param("a\n" + "b" * 131_073, ["DRUG"], "line 2: .* 131,073 characters", id="long"),
     ],
 )
 def test_faults_name_the_line_and_the_cause(read, content, labels, message):

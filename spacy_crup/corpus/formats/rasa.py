@@ -9,6 +9,7 @@ from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
 from spacy_crup.corpus.formats.brackets import marked_record
 from spacy_crup.corpus.records import Reading, TextRecord
+from spacy_crup.corpus.yaml_nodes import yaml_documents
 
 _YAML = re.compile(
     r"^(nlu|stories|rules):(\s|#.*\n)*+- +"
@@ -32,13 +33,7 @@ def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
 
 
 def _yaml_examples(file: TextFile) -> Iterator[tuple[int, str]]:
-    try:
-        # Nodes keep their lines, and no object is ever constructed from them.
-        documents = list(yaml.compose_all(file.source_code(), yaml.SafeLoader))
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "nested too deeply")
-        raise file.at(mark and mark.line + 1).error(f"Broken YAML: {cause}. Mend it.") from None
+    documents = yaml_documents(file)
     entries = (entry for root in documents for entry in _items(_member(root, "nlu")))
     for examples in (_member(entry, "examples") for entry in entries if _member(entry, "intent")):
         if isinstance(examples, yaml.ScalarNode):

@@ -1,12 +1,12 @@
 """A sentence a line, with its tags in a cell beside it, or on each word as in `flour/I-FOOD`."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import permutations
 
+from spacy_crup.corpus.csv_rows import csv_cells
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
 from spacy_crup.corpus.problems import show
@@ -90,9 +90,7 @@ def _from_cells(
 
 
 def _cells(delimiter: str, is_quoted: bool, line: str) -> list[str]:
-    if not is_quoted:
-        return line.split(delimiter)
-    return next(csv.reader([line.replace("\r", " ")], delimiter=delimiter))
+    return csv_cells(line, delimiter, skip_spaces=False) if is_quoted else line.split(delimiter)
 
 
 FORMAT = TextFormat("a sentence a line with its tags", _find, order=2)
