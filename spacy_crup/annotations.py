@@ -11,6 +11,8 @@ REJECTED_KEY = "crup_rejected"
 #: Span group of a gold doc whose `attrs["entities"]` lists `[start_char, end_char, label]` for
 #: entities that cut a token. Their tokens are marked missing, but evaluation counts them.
 UNALIGNED_KEY = "crup_unaligned"
+#: Span group of a gold doc whose `attrs["labels"]` lists labels for which it was not annotated.
+UNSOUGHT_KEY = "crup_unsought"
 #: Span group of a predicted doc whose `attrs["entities"]` lists, in order, `[start_char, end_char,
 #: label, confidence]` for our components' entities. Offsets, unlike spans, outlive merged tokens.
 SCORED_KEY = "crup_entities"
@@ -37,6 +39,11 @@ def entities_of(doc: Doc) -> list[Entity]:
     if UNALIGNED_KEY in doc.spans:
         entities += [Entity(*entity) for entity in doc.spans[UNALIGNED_KEY].attrs["entities"]]
     return sorted(entities)
+
+
+def unsought_labels(doc: Doc) -> frozenset[str]:
+    """The labels that the doc's unmarked words may have, as nobody looked for them."""
+    return frozenset(doc.spans[UNSOUGHT_KEY].attrs["labels"] if UNSOUGHT_KEY in doc.spans else ())
 
 
 def set_confidences(doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:

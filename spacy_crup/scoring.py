@@ -14,7 +14,7 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of
+from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of, unsought_labels
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Annotation:
 
     def __init__(self, doc: Doc, labels: Collection[str]) -> None:
         self.doc = doc
-        self.labels = labels
+        self.labels = frozenset(labels) - unsought_labels(doc)
         self.entities = {entity for entity in entities_of(doc) if entity.label in labels}
         self._covered = Region(self.entities)
         self._rejected = {

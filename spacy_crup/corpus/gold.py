@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 
 from spacy.tokens import Doc, Span, SpanGroup
 
-from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, Entity
+from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, UNSOUGHT_KEY, Entity
 from spacy_crup.corpus.problems import show, show_all
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
-from spacy_crup.corpus.tokenizing import Tokenizing
+from spacy_crup.corpus.tokenizing import Tokenizing, tokenize
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -33,6 +33,8 @@ def make_gold(record: TextRecord, nlp: Tokenizing, reading: Reading) -> Doc:
     )
     if unaligned:
         doc.spans[UNALIGNED_KEY] = SpanGroup(doc, name=UNALIGNED_KEY, attrs={"entities": unaligned})
+    if labels := sorted(record.unsought - {entity.label for entity in entities}):
+        doc.spans[UNSOUGHT_KEY] = SpanGroup(doc, name=UNSOUGHT_KEY, attrs={"labels": labels})
     rejected = []
     for entity in sorted(set(record.rejected)):
         if (span := doc.char_span(*entity)) is not None:
@@ -62,7 +64,7 @@ def _tokenize(record: TextRecord, nlp: Tokenizing, reading: Reading) -> Doc:
             f"The text has {len(text):,} characters, and the pipeline's limit is "
             f"{nlp.max_length:,}. Split it into paragraphs."
         )
-    return nlp.make_doc(text)
+    return tokenize(nlp, text)
 
 
 def _without_overlaps(
@@ -90,6 +92,7 @@ def _without_overlaps(
             for name in names:
                 cause = f"This {show(name)} span lost to a span at least as long that overlaps it."
                 report(start, end, f"overlap ({name})", cause, "A token can be in one entity only.")
+            unknown.append((start, end))  # What sticks out of the winner is still no O.
             continue
         taken[start:end] = b"\1" * (end - start)
         if len(names) == 1 and Entity(start, end, names[0]) not in rejected:

@@ -10,7 +10,7 @@ from spacy_crup.corpus.records import Reading
 from spacy_crup.corpus.spans import parse_span
 from spacy_crup.errors import CrupError
 
-TEXT_KEYS = ("text", "data", "content", "sentence", "Text", "Content", "Sentence")
+TEXT_KEYS = ("text", "data", "content", "sentence", "Text", "Content", "Sentence", "full_text")
 SPAN_KEYS = ("spans", "label", "labels", "entities", "annotations", "ents")
 
 _SURVEYED_RECORDS = 1000

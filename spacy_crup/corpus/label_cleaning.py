@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from spacy_crup.annotations import Entity
 from spacy_crup.corpus.problems import BadRecordError
 from spacy_crup.corpus.records import Reading, TextRecord, checked_label
-from spacy_crup.corpus.tags import CLOSING_ROLES, OPENING_ROLES, OUTSIDE_TAG, PREFIXED
+from spacy_crup.corpus.tags import (
+    CLOSING_ROLES,
+    OPENING_ROLES,
+    OUTSIDE_TAG,
+    PREFIXED,
+    is_placeholder,
+    report_placeholder,
+)
 
 
 def with_final_labels(records: Iterable[TextRecord], reading: Reading) -> Iterator[TextRecord]:
@@ -22,12 +29,22 @@ def with_final_labels(records: Iterable[TextRecord], reading: Reading) -> Iterat
 
 
 def join_tagged_spans(records: list[TextRecord], reading: Reading) -> None:
-    """Make one entity of `B-FOOD` and the `I-FOOD` after it, if all the labels are such tags."""
+    """Make one entity of `B-FOOD` and the `I-FOOD` after it, if the labels prove to be tags."""
     labels = {entity.label for record in records for entity in record.entities} - {OUTSIDE_TAG}
     tags = {tag: match for tag in labels if (match := PREFIXED.fullmatch(tag))}
     # A lone "B-cell" is a name, and so are "E-mail" and "S-Bahn" together.
-    has_start = any(match["role"].upper() == "B" for match in tags.values())
-    if len(tags) < max(len(labels), 2) or not has_start:
+    begun, continued = (
+        {match["label"] for match in tags.values() if match["role"].upper() == role}
+        for role in "BI"
+    )
+    others = [label for label in labels - tags.keys() if not is_placeholder(label, reading)]
+    if others:
+        tags = {
+            tag: match
+            for tag, match in tags.items()
+            if begun & continued and match["label"] in begun
+        }
+    if len(tags) < 2 or not begun:
         return
     first = next(record for record in records if record.entities)
     cause = "The labels are tags, so spans such as B-X and I-X were joined into entities."
@@ -36,7 +53,8 @@ def join_tagged_spans(records: list[TextRecord], reading: Reading) -> None:
         joined: list[Entity] = []
         is_open = False
         for start, end, tag in sorted(set(record.entities)):
-            if tag == OUTSIDE_TAG:
+            if tag not in tags:
+                joined += [Entity(start, end, tag)] * (tag != OUTSIDE_TAG)
                 is_open = False
                 continue
             role, label = tags[tag]["role"].upper(), tags[tag]["label"]
@@ -53,6 +71,11 @@ def _checked(record: TextRecord, reading: Reading) -> TextRecord:
     for entities in (record.entities, record.rejected):
         kept = []
         for start, end, label in entities:
+            # Tags have lost their placeholders by now, and "B-NA" names a label.
+            if record.words is None and is_placeholder(label, reading):
+                report_placeholder(label, record.place, record.text[start:end], reading)
+                record.unknown.append((start, end))
+                continue
             try:
                 kept.append(Entity(start, end, checked_label(label, record.place)))
             except BadRecordError as error:

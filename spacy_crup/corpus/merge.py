@@ -32,7 +32,7 @@ def merge_repeats(records: Iterable[TextRecord], reading: Reading) -> Iterator[T
 
 
 def _pass_of(record: TextRecord) -> _Pass:
-    return record.place.file, record.annotator
+    return record.collection, record.annotator
 
 
 def _merge(group: list[TextRecord], labels: dict[_Pass, set[str]], reading: Reading) -> TextRecord:
@@ -50,10 +50,11 @@ def _merge(group: list[TextRecord], labels: dict[_Pass, set[str]], reading: Read
             "Settle it, or keep one person's work with --annotator.",
             first.text[entity.start : entity.end],
         )
-    is_complete = any(record.coverage is Coverage.COMPLETE for record in group)
+    complete = [record for record in group if record.coverage is Coverage.COMPLETE]
     return replace(
         first,
-        coverage=Coverage.COMPLETE if is_complete else Coverage.PARTIAL,
+        coverage=Coverage.COMPLETE if complete else Coverage.PARTIAL,
+        unsought=frozenset.intersection(*(record.unsought for record in complete or group)),
         entities=sorted(entities - disputed),
         rejected=sorted({span for record in group for span in record.rejected} - disputed),
         unknown=[span for record in group for span in record.unknown]

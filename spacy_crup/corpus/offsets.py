@@ -10,6 +10,7 @@ from spacy_crup.corpus.problems import BadRecordError, Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 
 _FIX = "Export the data again, with offsets that count characters."
+UTF_16 = "count UTF-16 units, two for an emoji"
 
 
 class WrittenSpan(NamedTuple):
@@ -29,7 +30,7 @@ def _utf16_width(character: str) -> int:
 
 #: How many units each character takes, in the ways that tools count other than by character.
 _WIDTHS: dict[str, Callable[[str], int]] = {
-    "count UTF-16 units, two for an emoji": _utf16_width,
+    UTF_16: _utf16_width,
     "count a CRLF line ending as one character": lambda character: character != "\r",
     "count a line ending as two characters (CRLF)": lambda character: 1 + (character == "\n"),
     "count UTF-16 units, and CRLF as one": lambda character: (
@@ -40,7 +41,7 @@ _WIDTHS: dict[str, Callable[[str], int]] = {
 
 
 def locate(span: WrittenSpan, record: TextRecord, reading: Reading) -> tuple[int, int] | None:
-    """The span's offsets, or None if it cannot be placed. Only its own text proves a repair."""
+    """The span's offsets, or None if it cannot be placed."""
     if span.quote is None:
         return _locate_unquoted(span, record, reading)
     text = record.text
@@ -71,10 +72,15 @@ def locate(span: WrittenSpan, record: TextRecord, reading: Reading) -> tuple[int
 
 def _locate_unquoted(span: WrittenSpan, record: TextRecord, reading: Reading) -> tuple[int, int]:
     text = record.text
+    if record.offset_habit == UTF_16 and (moved := _in_utf16(span, text)):
+        if moved != (span.start, span.end):
+            cause = f"The offsets {UTF_16}. Only so do the spans cover words, so it was repaired."
+            reading.report(span.place, "offsets-repaired", cause, text=text[slice(*moved)])
+        return moved
     if covers_words(span, text):
         return span.start, span.end
     for habit, start, end in _other_readings(span, text):
-        if _is_whole(text, start, end) and text[start:end] == text[start:end].strip():
+        if _is_neat(text, start, end):
             hint = f"The offsets may {habit}: {show(text[start:end])}."
             if not _fits(span, text):
                 raise _outside(span, record, f" {hint}")
@@ -87,9 +93,26 @@ def _locate_unquoted(span: WrittenSpan, record: TextRecord, reading: Reading) ->
     return span.start, span.end
 
 
+def counts_utf16(spans: list[WrittenSpan], text: str) -> bool:
+    """Whether all the spans cover whole words if counted as JavaScript does, and not otherwise."""
+    if all(_fits(span, text) and _is_neat(text, span.start, span.end) for span in spans):
+        return False
+    return all(_in_utf16(span, text) for span in spans)
+
+
+def _in_utf16(span: WrittenSpan, text: str) -> tuple[int, int] | None:
+    """The span's characters if its offsets count UTF-16 units, provided that those are words."""
+    habit, start, end = next(_other_readings(span, text), ("", 0, 0))
+    return (start, end) if habit == UTF_16 and _is_neat(text, start, end) else None
+
+
+def _is_neat(text: str, start: int, end: int) -> bool:
+    return is_whole(text, start, end) and text[start:end] == text[start:end].strip()
+
+
 def covers_words(span: WrittenSpan, text: str) -> bool:
     """Whether the span lies in `text`, and cuts no word."""
-    return _fits(span, text) and _is_whole(text, span.start, span.end)
+    return _fits(span, text) and is_whole(text, span.start, span.end)
 
 
 def _completes_words(span: WrittenSpan, quote: str, text: str) -> bool:
@@ -136,7 +159,7 @@ def _is_quoted(covered: str, quote: str) -> bool:
     return covered.replace("\\n", "\n").split() == quote.replace("\\n", "\n").split()
 
 
-def _is_whole(text: str, start: int, end: int) -> bool:
+def is_whole(text: str, start: int, end: int) -> bool:
     """Whether neither edge cuts a word, judged only in scripts with case, which use spaces."""
     pairs = (text[edge - 1 : edge + 1] for edge in (start, end) if 0 < edge < len(text))
     return not any(pair.isalnum() and pair.lower() != pair.upper() for pair in pairs)

@@ -35,6 +35,10 @@ class UnknownFormatError(BadRecordError):
     """A file in which no annotations can be read."""
 
 
+class PlainTextError(UnknownFormatError):
+    """A file that seems to hold nothing but text."""
+
+
 class Place(NamedTuple):
     """A position in a file. `record` counts from 1, and is set where lines do not locate one."""
 
@@ -57,8 +61,7 @@ class Place(NamedTuple):
 
     def unknown_format(self, seen: str) -> BadRecordError:
         return self.bad(
-            f"Found no entity annotations, only {seen}. "
-            "If there are some, the format is not known.",
+            f"The format is not known: no spans or tags were recognized in {seen}.",
             UnknownFormatError,
         )
 

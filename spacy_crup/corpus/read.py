@@ -11,9 +11,10 @@ from spacy_crup.corpus.checks import CorpusSummary, corpus_problems, count_doc
 from spacy_crup.corpus.gold import make_gold, without_surrogates
 from spacy_crup.corpus.merge import merge_repeats
 from spacy_crup.corpus.options import ReadOptions
+from spacy_crup.corpus.own_labels import records_for_own_labels
 from spacy_crup.corpus.problems import Place, Problem
 from spacy_crup.corpus.records import Reading, checked_label
-from spacy_crup.corpus.selection import texts_of, usable_records
+from spacy_crup.corpus.selection import texts_of
 from spacy_crup.corpus.tokenizing import Tokenizing, UnspacedText
 from spacy_crup.errors import CrupError
 
@@ -26,8 +27,6 @@ _IN_MEMORY = "<docs>"
 class Corpus(CorpusSummary):
     #: Entities are in `doc.ents`, and tokens about which nothing is known are missing.
     docs: list[Doc] = field(default_factory=list, repr=False)
-    #: The file of each doc. A text merged from several files has the first.
-    sources: list[str] = field(default_factory=list, repr=False)
 
 
 def read_corpus(
@@ -35,9 +34,7 @@ def read_corpus(
 ) -> Corpus:
     """Read annotated files or folders, in any format. In raw text, every token is missing."""
     corpus = Corpus()
-    for doc, source in _gold_docs(paths, nlp, options, corpus, allow_raw=allow_raw):
-        corpus.docs.append(doc)
-        corpus.sources.append(source)
+    corpus.docs += _gold_docs(paths, nlp, options, corpus, allow_raw=allow_raw)
     return corpus
 
 
@@ -50,7 +47,7 @@ def scan_corpus(
 ) -> CorpusSummary:
     """Like `read_corpus`, but each doc is handed to `on_doc` and not kept."""
     summary = CorpusSummary()
-    for doc, _ in _gold_docs(paths, nlp, options, summary, allow_raw=False):
+    for doc in _gold_docs(paths, nlp, options, summary, allow_raw=False):
         if on_doc is not None:
             on_doc(doc)
     return summary
@@ -76,7 +73,6 @@ def corpus_from_docs(docs: Iterable[Doc]) -> Corpus:
         for entity in entities_of(doc):
             checked_label(entity.label, Place(_IN_MEMORY, record=number))
         count_doc(doc, corpus)
-    corpus.sources = [_IN_MEMORY] * len(corpus.docs)
     corpus.problems = corpus_problems(corpus)
     return corpus
 
@@ -88,15 +84,15 @@ def _gold_docs(
     summary: CorpusSummary,
     *,
     allow_raw: bool,
-) -> Iterator[tuple[Doc, str]]:
-    """Yield each doc with its file, and fill `summary` on the way."""
+) -> Iterator[Doc]:
+    """Yield each doc, and fill `summary` on the way."""
     reading = Reading(options or ReadOptions(), allow_raw, problems=summary.problems)
     unspaced = UnspacedText()
-    for record in merge_repeats(usable_records(_as_paths(paths), reading), reading):
+    for record in merge_repeats(records_for_own_labels(_as_paths(paths), reading), reading):
         doc = make_gold(record, nlp, reading)
         count_doc(doc, summary)
         unspaced.add(doc, record.place)
-        yield doc, str(record.place.file)
+        yield doc
     unspaced.check(nlp)
     if summary.mentions or not allow_raw:
         summary.problems += corpus_problems(summary)

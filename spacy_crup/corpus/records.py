@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from typing import Self
 
 from spacy_crup.annotations import Entity
 from spacy_crup.corpus.options import ReadOptions
 from spacy_crup.corpus.problems import BadRecordError, Place, Problem, show
+
+ANOTHER_TASK = "The record answers another question than where the entities are."
 
 
 class Coverage(Enum):
@@ -39,8 +42,25 @@ class TextRecord:
     task: str | None = None
     #: The format writes a text that nobody has seen like one that has no entities.
     maybe_unseen: bool = False
-    #: The way of counting offsets that a span of this record has proven, if not by character.
+    #: The record is just as its tool writes one that nobody has opened.
+    is_untouched: bool = False
+    #: The way of counting offsets that the spans of this record have proven, if not by character.
     offset_habit: str | None = None
+    #: Why the record is left out, if it is.
+    omission: str = "The text was skipped, rejected or never annotated."
+    #: Labels that other data has, and for which this text was not annotated.
+    unsought: frozenset[str] = frozenset()
+    #: In formats that give each document a file, the folder.
+    folder: str | None = None
+
+    @property
+    def collection(self) -> str:
+        """The file or folder whose texts were annotated together."""
+        return self.folder or str(self.place.file)
+
+    def left_out(self, omission: str) -> Self:
+        self.coverage, self.omission = Coverage.LEFT_OUT, omission
+        return self
 
 
 @dataclass

@@ -9,31 +9,62 @@ from pathlib import Path
 from spacy_crup.corpus.annotators import AnnotatorFilter
 from spacy_crup.corpus.detection import find_content, format_names, records_of
 from spacy_crup.corpus.label_cleaning import with_final_labels
-from spacy_crup.corpus.problems import BadRecordError, Place, UnknownFormatError, show
+from spacy_crup.corpus.problems import (
+    BadRecordError,
+    Place,
+    PlainTextError,
+    UnknownFormatError,
+    show,
+)
 from spacy_crup.corpus.raw import find_raw_content
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.sources import ByteSource, find_sources
+from spacy_crup.corpus.unseen import leaving_out_unseen
 from spacy_crup.errors import CrupError
 
 _ANNOTATED = (Coverage.COMPLETE, Coverage.PARTIAL)
 
 
 def usable_records(paths: list[Path], reading: Reading) -> Iterator[TextRecord]:
-    """The usable records of each path, of which there must be some."""
+    """The records that someone has judged, of which there must be some. The rest are counted."""
     annotators = AnnotatorFilter(paths, reading)
-    kept = 0
-    for path in paths:
-        tally: Counter[str] = Counter()
-        with advising(path, reading):
-            for source, record in _path_records(path, reading):
-                fate = _fate(record, reading) if annotators.keeps(record, source) else "by others"
-                tally[fate] += 1
-                if fate == "usable":
-                    yield record
-        if not tally["usable"] and not tally["by others"]:
-            raise _nothing_usable(path, tally, reading)
-        kept += tally["usable"]
+    records = (record for path in paths for record in _chosen_records(path, annotators, reading))
+    kept, omissions = 0, Counter[str]()
+    for record in leaving_out_unseen(records):
+        if record.coverage is Coverage.LEFT_OUT:
+            reading.report(record.place, "left-out", record.omission, text=record.text)
+            omissions[record.omission] += 1
+        else:
+            kept += 1
+            yield record
     annotators.conclude(kept)
+    if not kept:
+        raise Place(", ".join(map(str, paths))).error(
+            f"There is no usable record: found {omissions.total():,} left out. "
+            f"{omissions.most_common(1)[0][0]}"
+        )
+
+
+def _chosen_records(
+    path: Path, annotators: AnnotatorFilter, reading: Reading
+) -> Iterator[TextRecord]:
+    """One path's records, less the blank ones and those of other annotators."""
+    found = blank = 0
+    with advising(path, reading):
+        for source, record in _path_records(path, reading):
+            found += 1
+            if not annotators.keeps(record, source):
+                cause = "The annotation is not by --annotator, and was left out."
+                reading.report(record.place, "other-annotator", cause, text=record.text)
+            elif record.text.strip():
+                yield record
+            else:
+                blank += 1
+                if record.coverage is not Coverage.RAW:
+                    cause = "The text is blank, and was left out."
+                    reading.report(record.place, "empty-text", cause)
+    if found == blank:
+        raise _nothing_usable(path, blank, reading)
 
 
 def texts_of(path: Path, reading: Reading) -> Iterator[str]:
@@ -71,6 +102,7 @@ def _can_go_on(path: Path, reading: Reading) -> bool:
 
 
 def _path_records(path: Path, reading: Reading) -> Iterator[tuple[ByteSource, TextRecord]]:
+    plain_text = None
     for source in find_sources(path):
         try:
             for record in _source_records(source, reading):
@@ -78,7 +110,13 @@ def _path_records(path: Path, reading: Reading) -> Iterator[tuple[ByteSource, Te
         except UnknownFormatError as error:
             if source.name == str(path):
                 raise
-            reading.skip(error)  # One file of a folder or an archive.
+            # In a folder or an archive, the annotations of a text may be in a later file.
+            if isinstance(error, PlainTextError) and not reading.options.skip_bad:
+                plain_text = plain_text or error
+            else:
+                reading.skip(error)
+    if plain_text:
+        raise plain_text
 
 
 def _source_records(source: ByteSource, reading: Reading) -> Iterator[TextRecord]:
@@ -93,7 +131,11 @@ def _source_records(source: ByteSource, reading: Reading) -> Iterator[TextRecord
         if is_annotated is False and reading.allow_raw:
             record.coverage = Coverage.RAW
         elif is_annotated is False and record.coverage is Coverage.RAW and record.text.strip():
-            raise record.place.unknown_format(f"the text {show(record.text)}")
+            raise record.place.bad(
+                f"Found no entity annotations in this file, only the text {show(record.text)}. "
+                "If it has some, the format is not known.",
+                PlainTextError,
+            )
         yield record
 
 
@@ -102,20 +144,8 @@ def _read(source: ByteSource, reading: Reading) -> Iterator[TextRecord]:
     return with_final_labels(records_of(find(source, reading), reading), reading)
 
 
-def _fate(record: TextRecord, reading: Reading) -> str:
-    if record.coverage is Coverage.LEFT_OUT:
-        cause = "The text was skipped, rejected or never annotated, and was left out."
-        reading.report(record.place, "left-out", cause, text=record.text)
-        return "left out"
-    if not record.text.strip():
-        if record.coverage is not Coverage.RAW:
-            reading.report(record.place, "empty-text", "The text is blank, and was left out.")
-        return "blank"
-    return "usable"
-
-
-def _nothing_usable(path: Path, tally: Counter[str], reading: Reading) -> CrupError:
-    seen = " and ".join(f"{count} {fate}" for fate, count in tally.items())
+def _nothing_usable(path: Path, blank: int, reading: Reading) -> CrupError:
     if skipped := [problem for problem in reading.skipped if str(path) in str(problem.file)]:
         return Place(str(path)).error(f"Nothing is left after --skip-bad. It began at {skipped[0]}")
-    return Place(str(path)).error(f"There is no usable record: found {seen or 'none at all'}.")
+    seen = f"{blank:,} blank" if blank else "none at all"
+    return Place(str(path)).error(f"There is no usable record: found {seen}.")

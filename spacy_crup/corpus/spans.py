@@ -5,19 +5,22 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from spacy_crup.annotations import Entity
-from spacy_crup.corpus.offsets import WrittenSpan, covers_words, locate
+from spacy_crup.corpus.offsets import UTF_16, WrittenSpan, counts_utf16, covers_words, locate
 from spacy_crup.corpus.problems import BadRecordError, Place, show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 
-_START_KEYS = ("start", "start_offset", "startOffset", "start_char", "begin", "start_idx")
-_END_KEYS = ("end", "end_offset", "endOffset", "end_char", "end_idx")
+_START_KEYS = (
+    *("start", "start_offset", "startOffset", "start_char"),
+    *("begin", "start_idx", "start_position"),
+)
+_END_KEYS = ("end", "end_offset", "endOffset", "end_char", "end_idx", "end_position")
 _PAIR_KEYS = ("span", "pos", "position", "offset", "offsets")
 _LABEL_KEYS = (
     *("label", "labels", "type", "entity_type", "entity_group"),
     *("entity", "tag", "tag_name", "category"),
 )
 #: These often hold the span's own text, but can hold a name from a knowledge base instead.
-_NAME_KEYS = ("name", "entity", "word", "mention", "surface")
+_NAME_KEYS = ("name", "entity", "word", "mention", "surface", "entity_value")
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 
 
@@ -39,13 +42,21 @@ def parse_span(value: Any, place: Place) -> WrittenSpan | None:
                 "The spans point into HTML, not into plain text. Annotate the text in a Text tag."
             )
         quote = _as_text(value.get("text"))
-        names = (_as_text(value.get(key)) for key in _NAME_KEYS)
-        name = next((name for name in names if name and name != label), None)
+        name = _name(value, label)
     start, end = as_integer(start), as_integer(end)
     if start is None or end is None or label is None:
         return None
     labels = (label or [""]) if isinstance(label, list) else [label]
     return WrittenSpan(place, start, end, labels, quote, name)
+
+
+def parse_quote(value: Any) -> tuple[str, Any] | None:
+    """The text and the label of a span that has no offsets."""
+    start, end, label = _parts(value)
+    if not isinstance(value, dict) or start is not None or end is not None or label is None:
+        return None
+    quote = _as_text(value.get("text")) or _name(value, label)
+    return (quote, label) if quote and quote.strip() else None
 
 
 def read_span(
@@ -66,9 +77,20 @@ def read_span(
 
 
 def add_spans(record: TextRecord, spans: Iterable[Any], reading: Reading) -> TextRecord:
+    spans = list(spans)
+    find_offset_habit(record, spans, reading)
     for span in spans:
         record.entities += read_span(span, record, reading)
     return record
+
+
+def find_offset_habit(record: TextRecord, spans: list[Any], reading: Reading) -> None:
+    """Spans that do not quote their text can still show, together, how their offsets count."""
+    if reading.texts_only or record.text.isascii():
+        return
+    parsed = [span for value in spans if (span := parse_span(value, record.place))]
+    if all(span.quote is None for span in parsed) and counts_utf16(parsed, record.text):
+        record.offset_habit = UTF_16
 
 
 def _entities(value: Any, record: TextRecord, reading: Reading, place: Place) -> list[Entity]:
@@ -103,7 +125,14 @@ def _parts(value: Any) -> tuple[Any, Any, Any]:
     start, end, label = (_first(value, keys) for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS))
     pairs = (value.get(key) for key in _PAIR_KEYS if start is None)
     start, end = next((p for p in pairs if isinstance(p, list) and len(p) == 2), (start, end))
+    if label is None and isinstance(paths := value.get("taxonomy"), list):  # Label Studio's.
+        label = [path[-1] for path in paths if isinstance(path, list) and path]
     return start, end, label
+
+
+def _name(value: dict[str, Any], label: Any) -> str | None:
+    names = (_as_text(value.get(key)) for key in _NAME_KEYS)
+    return next((name for name in names if name and name != label), None)
 
 
 def _label(label: Any, place: Place, reading: Reading) -> str:

@@ -12,13 +12,15 @@ from spacy_crup.corpus.records import Coverage, Reading, TextRecord, checked_lab
 OUTSIDE_TAG = "O"
 MISSING_TAG = "-"
 PREFIXED = re.compile(r"(?P<role>[BIESLUM])[-_](?P<label>.*)", re.IGNORECASE)
+#: What people, data frames and spreadsheets write where nobody has decided.
+PLACEHOLDER = re.compile(r"none|null|nan|#?n/?a|<na>|_|\?+|todo|[<\[]pad[>\]]", re.IGNORECASE)
 NUMBER = re.compile(r"-?[0-9]+(\.0)?")
 
 _SUFFIXED = re.compile(r"(?P<label>.+)-(?P<role>[BIESLU])")
 _IGNORE_INDEX = "-100"  # What PyTorch's losses skip.
 OPENING_ROLES, CLOSING_ROLES = frozenset("BSU"), frozenset("ELSU")
 _TAG = re.compile(r"[Oo]|[BIESLUM][-_]\d*[^\W\d].*|[bi]-[^\W\d].*|[^\W\d].*-[BI]")
-_SKIPPED = "?"  # The role of a tag that `--skip-bad` passed over.
+_SKIPPED = "?"  # The role of a placeholder, or of a tag that `--skip-bad` passed over.
 
 
 def is_tag(cell: str) -> bool:
@@ -30,6 +32,17 @@ def mostly_tags(cells: Collection[object]) -> bool:
     return 2 * sum(isinstance(cell, str) and is_tag(cell) for cell in cells) > len(cells)
 
 
+def is_placeholder(written: str, reading: Reading) -> bool:
+    is_named = written in reading.names or written in reading.names.values()
+    return not is_named and PLACEHOLDER.fullmatch(written) is not None
+
+
+def report_placeholder(written: str, place: Place, text: str, reading: Reading) -> None:
+    cause = f"{show(written)} is a placeholder, so the words that have it count as unknown."
+    fix = f"If it means something, say what, as in --tag-names {show(written + '=O')}."
+    reading.report(place, "placeholder", cause, fix, text)
+
+
 class TagDecoder:
     """Reads one file's tags. It needs them all first: alone, `E-mail` could mean two things."""
 
@@ -39,9 +52,11 @@ class TagDecoder:
         self._parsed: dict[str, tuple[str, str]] = {}
         self._labelled: Counter[str] = Counter()
         self._marks_every_start = False  # As all schemes but IO and IOB1 do.
-        self._has_outside = OUTSIDE_TAG in tags
+        self._has_outside = any(self._name(tag) in (OUTSIDE_TAG, "o") for tag in tags)
+        self._placeholders = {tag for tag in tags if is_placeholder(tag, reading)}
         for tag, count in tags.items():
-            if (name := self._name(tag)) not in (OUTSIDE_TAG, "o", MISSING_TAG):
+            name = self._name(tag)
+            if name not in (OUTSIDE_TAG, "o", MISSING_TAG, "") and tag not in self._placeholders:
                 self._labelled[name] += count
         self._pattern = next(filter(self._is_usual, (PREFIXED, _SUFFIXED)), None)
 
@@ -61,6 +76,8 @@ class TagDecoder:
         if self._reading.texts_only:
             record.coverage = Coverage.RAW
             return record
+        if self._has_outside and all(tag == "" or tag in self._placeholders for tag in tags):
+            return record.left_out("No word of the sentence has been given a tag.")
         starts = accumulate((len(word) + bool(word) for word in words), initial=0)
         open_label = None
         parsed = self._parse_all(words, tags, places)
@@ -102,6 +119,8 @@ class TagDecoder:
                 self._reading.skip(error, word)
                 role, label = _SKIPPED, ""
             parsed.append((role, label))
+        if at := [index for index, tag in enumerate(tags) if tag in self._placeholders]:
+            report_placeholder(str(tags[at[0]]), places[at[0]], words[at[0]], self._reading)
         return _without_cut_entities(parsed) if (_SKIPPED, "") in parsed else parsed
 
     def _name(self, tag: str) -> str:
@@ -109,12 +128,13 @@ class TagDecoder:
         return self._names.get(key, MISSING_TAG if key == _IGNORE_INDEX else tag)
 
     def _is_usual(self, pattern: re.Pattern[str]) -> bool:
-        roles: Counter[str] = Counter()
-        for tag, count in self._labelled.items():
-            if match := pattern.fullmatch(tag):
-                roles[match["role"].upper()] += count
-        can_start = not roles.keys().isdisjoint({*OPENING_ROLES, "I"})
-        return can_start and 2 * roles.total() >= self._labelled.total() - self._labelled["I"]
+        """Most tokens may have one stray tag, so the distinct tags have a vote too."""
+        matches = [match for tag in self._labelled if (match := pattern.fullmatch(tag))]
+        if {match["role"].upper() for match in matches}.isdisjoint({*OPENING_ROLES, "I"}):
+            return False
+        tokens = sum(self._labelled[match[0]] for match in matches)
+        has_most_tokens = 2 * tokens >= self._labelled.total() - self._labelled["I"]
+        return has_most_tokens or 2 * len(matches) > len(self._labelled)
 
     def _check_start(self, role: str, word: str, tag: str | None, place: Place) -> None:
         if role in OPENING_ROLES:
@@ -130,6 +150,13 @@ class TagDecoder:
             return tag, ""
         if tag == "o":
             return OUTSIDE_TAG, ""
+        if written in self._placeholders:
+            if not self._has_outside:
+                raise place.error(
+                    f"The file has the tag {show(tag)} and no O. Say whether it means no entity or "
+                    f"unknown, with --tag-names {show(tag + '=O')} or {show(tag + '=-')}."
+                )
+            return _SKIPPED, ""
         if self._pattern and (match := self._pattern.fullmatch(tag)):
             return match["role"].upper(), checked_label(match["label"], place)
         if NUMBER.fullmatch(tag):
@@ -148,9 +175,10 @@ class TagDecoder:
             )
         match = PREFIXED.fullmatch(tag)
         if self._pattern or (match and match["label"] in self._labelled):
+            others = (other for other, _ in self._labelled.most_common() if other != tag)
             raise place.bad(
                 f"The tag {show(tag)} is not written like the file's other tags, such as "
-                f"{show(self._labelled.most_common(1)[0][0])}. "
+                f"{show(next(others, OUTSIDE_TAG))}. "
                 f"Mend it, or say what it means, as in --tag-names {show(tag + '=O')}."
             )
         return "I", checked_label(tag, place)

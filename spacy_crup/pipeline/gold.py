@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from torch import Tensor
 
-from spacy_crup.annotations import REJECTED_KEY
+from spacy_crup.annotations import REJECTED_KEY, unsought_labels
 from spacy_crup.batching import batched
 from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag, tag_count
 from spacy_crup.pipeline.decoding import Mention, visible_words
@@ -152,6 +152,7 @@ def read_gold(example: Example) -> Gold:
         entities=locate(spans),
         missing=unknown[tokens].nonzero()[0].tolist(),
         rejected=[(start, label) for start, _, label in locate(rejected)],
+        silent_on=unsought_labels(reference),
         gaps=_gaps(example.predicted, tokens),
     )
 

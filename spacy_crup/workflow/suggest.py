@@ -8,6 +8,9 @@ from typing import Any
 from spacy.language import Language
 from spacy.util import minibatch
 
+from spacy_crup.corpus import guesses
+from spacy_crup.corpus.problems import Place
+from spacy_crup.corpus.tokenizing import tokenize
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.pipeline.learner import learners
@@ -36,7 +39,8 @@ def suggest(
     count: The most texts to pick.
     labels: The labels to improve; by default, all that our components have.
     exclude: Texts that are annotated already. Neither they nor their near-duplicates are picked.
-    RETURNS: Records in Prodigy's format, with the model's guesses marked.
+    RETURNS: Records in Prodigy's format, with the model's guesses. `learn` leaves one out until
+        its spans change, it gets an `answer`, or it loses its `unreviewed` key.
     """
     if isinstance(texts, str) or isinstance(exclude, str) or count < 1:
         raise CrupError("suggest takes a list or stream of texts, and a count of 1 or more.")
@@ -49,18 +53,16 @@ def suggest(
         )
     annotated = list(exclude)
     asked, predictor = Asked(annotated), Predictor(learners(nlp), labels or known)
-    batches = minibatch(
-        map(nlp.make_doc, _distinct(texts, annotated, nlp.max_length)), _BATCH_TEXTS
-    )
-    guesses = chain.from_iterable(map(predictor, batches))
-    shortlist = heapq.nlargest(count * _SHORTLIST, guesses, key=asked.worth)
+    docs = (tokenize(nlp, text) for text in _distinct(texts, annotated, nlp.max_length))
+    candidates = chain.from_iterable(map(predictor, minibatch(docs, _BATCH_TEXTS)))
+    shortlist = heapq.nlargest(count * _SHORTLIST, candidates, key=asked.worth)
     return [_record(guess) for guess in islice(select(shortlist, asked), count)]
 
 
 def for_doccano(record: dict[str, Any]) -> dict[str, Any]:
     """Tools export the keys that they do not know, so a record must hold its guesses only once."""
     triples = [[span["start"], span["end"], span["label"]] for span in record["spans"]]
-    return {"text": record["text"], "label": triples}
+    return {"text": record["text"], "label": triples, guesses.KEY: record[guesses.KEY]}
 
 
 def _distinct(texts: Iterable[str], annotated: Iterable[str], max_length: int) -> Iterator[str]:
@@ -78,4 +80,4 @@ def _distinct(texts: Iterable[str], annotated: Iterable[str], max_length: int) -
 
 def _record(guess: Guess) -> dict[str, Any]:
     spans = [entity._asdict() | {"score": score} for entity, score in guess.scores.items()]
-    return {"text": guess.text, "spans": spans}
+    return {"text": guess.text, "spans": spans, guesses.KEY: guesses.mark_of(spans, Place())}

@@ -67,8 +67,7 @@ def test_a_stray_file_in_a_folder_can_be_skipped(write, english):
         "Just some text.\n",
         "id,mood\n1,calm\n2,sad\n",
         [{"tweet": "Hi there you", "mood": 1}],
-        [{"text": "Mei rests", "entities": {"PER": ["Mei"]}}],
-        [{"text": "Mei rests", "entities": [{"mention": "Mei", "type": "PER"}]}],
+        [{"text": "Mei rests", "entities": [{"from": 0, "to": 3, "type": "PER"}]}],
         [{"tokens": ["Mei", "rests"], "pos_tags": [1, 2], "mentions": [{"from": 0, "to": 1}]}],
         [{"url": "a.txt", "label": [[10, 17, "PER"]]}],
         [["Mei rests", {"cats": {"calm": 1}}]],
@@ -132,7 +131,7 @@ def test_raw_text_is_refused_without_being_held(write, english):
 def test_a_skipped_row_teaches_nothing_that_the_sound_file_does_not(read, tags, data):
     def taught(cells):
         rows = "".join(f"w{index}\t{tag}\n" for index, tag in enumerate(cells))
-        doc = read(f"Mei\tB-X\nrests\tO\nwell\tO\n\n{rows}", skip_bad=True).docs[1]
+        doc = read(f"Mei\tB-X\nrests\tO\nwell\tO\n\n{rows}.\tO\n", skip_bad=True).docs[1]
         outside = {(token.i, token.i + 1, "O") for token in doc if token.ent_iob_ == "O"}
         return outside | {(span.start, span.end, span.label_) for span in doc.ents}
 

@@ -3,7 +3,7 @@
 import pytest
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import REJECTED_KEY, entities_of
+from spacy_crup.annotations import REJECTED_KEY, entities_of, unsought_labels
 from spacy_crup.corpus import corpus_from_docs, read_corpus
 from spacy_crup.errors import CrupError
 from spacy_crup.workflow.check import convert
@@ -29,7 +29,7 @@ def test_edge_whitespace_is_trimmed_and_counted(read, marked):
 
 def test_the_longest_span_wins_and_losses_are_counted_per_label(read, marked):
     corpus = read([row([16, 20, "ACID"], DRUG, DRUG, [4, 15, "ACT"], [0, 9, "PER"])])
-    assert marked(corpus) == ["Mei [takes folic](ACT) [acid](ACID)"]
+    assert marked(corpus) == ["Mei? [takes folic](ACT) [acid](ACID)"]
     kinds = [problem.kind for problem in corpus.problems if problem.line]
     assert kinds == ["duplicate", "overlap (DRUG)", "overlap (PER)"]
 
@@ -55,12 +55,12 @@ def test_a_pass_that_found_nothing_contradicts_no_other_label(marked):
     assert marked([row(PER), row(), row(DRUG)]) == ["[Mei](PER) takes [folic acid](DRUG)"]
 
 
-def test_files_for_different_labels_merge_and_keep_their_source(write, english, marked):
+def test_files_for_different_labels_merge(write, english, marked):
     people = write([row(PER), row(text="Rain")], "people")
     drugs = write([row(text="Sun"), row(DRUG)], "drugs")
     corpus = read_corpus([people, drugs], english)
     assert marked(corpus) == ["[Mei](PER) takes [folic acid](DRUG)", "Rain", "Sun"]
-    assert corpus.sources == [str(people), str(people), str(drugs)]
+    assert list(map(unsought_labels, corpus.docs)) == [set(), {"DRUG"}, {"PER"}]
 
 
 def test_a_span_that_cuts_a_token_is_reported_counted_and_not_taught(read, marked):
@@ -104,11 +104,24 @@ def test_offsets_are_repaired_when_the_quote_proves_it(read, text, start, end, c
     assert cause in problems(corpus, "offsets-repaired")[0].cause
 
 
-@pytest.mark.parametrize(("text", "start", "end", "cause"), SHIFTS)
+@pytest.mark.parametrize(("text", "start", "end", "cause"), SHIFTS[1:])
 def test_unproven_shifts_are_reported_and_not_taught(read, marked, text, start, end, cause):
     corpus = read([row([start, end, "X"], text=text)])
     assert "aspirin?" in marked(corpus)[0]
     assert cause in problems(corpus, "offsets-suspect")[0].cause
+
+
+@pytest.mark.parametrize("key", ["spans", "label"])
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ([[9, 13, "X"], [14, 17, "X"]], "[milk](X) [tea](X) tea"),
+        ([[5, 9, "X"], [14, 17, "X"]], "[milk](X) tea [tea](X)"),
+    ],
+)
+def test_a_text_s_spans_together_show_whether_they_count_utf16(marked, key, spans, expected):
+    (line,) = marked([{"text": "🤕🤕🤕🤕 milk tea tea", key: spans}])
+    assert line.endswith(expected)
 
 
 def test_a_shift_onto_a_repeat_of_the_quote_is_repaired_too(marked):

@@ -151,3 +151,41 @@ def test_a_file_that_unpacks_too_far_is_refused(read, monkeypatch, pack):
     monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 10_000)
     with pytest.raises(CrupError, match="unpacks to more than"):
         read(pack(b"version\n" * 500_000))
+
+
+def test_the_members_of_an_archive_share_its_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 10**6)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in "abc":
+            archive.writestr(name, gzip.compress(b"version\n" * 100_000))
+    with pytest.raises(CrupError, match="data/a: The file unpacks to more than"):
+        read(packed.getvalue())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "nlu:\n- intent: b\n- &i\n  intent: a\n  examples: [&t tea"
+        + ", *t" * 200
+        + "]\n"
+        + "- *i\n" * 200,
+        "- text: a\n- &r\n  text: tea\n  spans: [&t tea" + ", *t" * 200 + "]\n" + "- *r\n" * 200,
+        "- text: tea\n  spans: &r [*r]\n  label: []\n",
+    ],
+    ids=["rasa", "rows", "circle"],
+)
+def test_yaml_whose_aliases_multiply_it_is_refused(read, content):
+    with pytest.raises(CrupError, match=r"aliases|nested too deeply"):
+        read(content)
+
+
+def test_a_long_run_of_marks_reaches_the_tokenizer_in_pieces(read, english, monkeypatch):
+    lengths, make_doc = [], english.make_doc
+    monkeypatch.setattr(
+        english, "make_doc", lambda text: lengths.append(len(text)) or make_doc(text)
+    )
+    text = "Wow" + "!" * 1000 + "  tea"
+    (doc,) = read([{"text": text, "label": [[1005, 1008, "X"]]}]).docs
+    assert (doc.text, doc.ents[0].text, len(doc)) == (text, "tea", 1003)
+    assert max(lengths) < 100

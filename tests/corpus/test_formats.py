@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from spacy.tokens import DocBin
 
-from spacy_crup.annotations import REJECTED_KEY
+from spacy_crup.annotations import REJECTED_KEY, unsought_labels
 from spacy_crup.corpus import ReadOptions, read_corpus, read_texts
 from spacy_crup.errors import CrupError
 
@@ -62,11 +62,6 @@ def test_doccano_label_ids_need_names_by_id(marked):
     assert marked(rows, tag_names={1: "DRUG"}) == WITH_DRUG
 
 
-def test_doccano_warns_of_an_unannotated_tail(read):
-    rows = [{"text": f"{n} mg", "label": [[0, 1, "DOSE"]] if n < 4 else []} for n in range(10)]
-    assert [p.line for p in read(rows).problems if p.kind == "maybe-unannotated"] == [5]
-
-
 def test_doccano_users_who_shared_the_work_do_not_contradict_each_other(tmp_path, english):
     with zipfile.ZipFile(tmp_path / "export", "w") as archive:
         for user, done in (("ana", "tea"), ("bo", "ale")):
@@ -92,6 +87,40 @@ def test_label_studio_annotators_who_disagree(marked):
     assert marked(rows, annotator="2") == WITH_DRUG
     with pytest.raises(CrupError, match="annotators are '1', '2'"):
         marked(rows, annotator="3")
+
+
+def result(control, **value):
+    return {"from_name": control, "to_name": "body", "value": value}
+
+
+def test_label_studio_s_ground_truth_overrules_unless_an_annotator_is_chosen(marked):
+    starred = annotation(DRUG, ground_truth=True, completed_by=1)
+    rows = [task(starred, annotation(PER, completed_by=2))]
+    assert marked(rows) == WITH_DRUG
+    assert marked(rows, annotator="2") == ["[Mei](PER) takes aspirin"]
+
+
+@pytest.mark.parametrize(("leaf", "spans"), [("DRUG", []), ("Painkiller", [DRUG])])
+def test_a_taxonomy_labels_a_region_unless_it_has_a_label(marked, leaf, spans):
+    value = {"start": 10, "end": 17, "taxonomy": [["Medical", leaf]]}
+    results = [*annotation(*spans)["result"], result("kind", **value)]
+    assert marked([task({"result": results})]) == WITH_DRUG
+    assert marked([{"annotation_id": 1, "text": TEXT, "ner": spans, "kind": [value]}]) == WITH_DRUG
+
+
+def test_a_label_studio_choice_is_a_negative_only_where_spans_were_on_offer(read):
+    choice = {"result": [result("mood", choices=["calm"])]}
+    rain = task(choice, project=1) | {"data": {"body": "Rain"}}
+    both = {"result": annotation(DRUG)["result"] + choice["result"]}
+    assert read([task(annotation(DRUG), project=2), rain]).texts == 1
+    assert read([task(annotation(DRUG), project=1), rain]).negatives == 1
+    assert read([task(both), rain]).negatives == 1
+
+
+def test_joined_label_studio_projects_count_for_their_own_labels(read):
+    people = task(annotation(PER, control="who")) | {"data": {"body": "Mei rests"}}
+    docs = read([task(annotation(DRUG)), people]).docs
+    assert list(map(unsought_labels, docs)) == [{"PER"}, {"DRUG"}]
 
 
 def test_label_studio_csv(marked):
@@ -128,7 +157,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(marked, rows, options):
     [
         ([task(annotation(DRUG | {"start": "/p[1]/text()[1]"}))], "HTML"),
         ([task(), task(annotation(was_cancelled=True))], "no usable record: found 2 left out"),
-        ([{"text": TEXT, "mood": 1}], "line 1.*no entity annotations.*'mood'"),
+        ([{"text": TEXT, "mood": 1}], "line 1.*format is not known.*'mood'"),
         ([{"text": TEXT, "answer": "accept", "spans": ["aspirin"]}], "line 1.*Expected a span"),
         ([{"text": TEXT, "spans": [DRUG], "answer": "yes"}], "'yes'"),
         ([{"tokens": ["a"], "ner_tags": ["O"]}, {"tokens": ["a"], "ner_tags": []}], "line 2"),
@@ -221,6 +250,5 @@ def test_raw_text_is_unknown_and_is_taken_only_on_request(write, english, marked
     folder = write([{"text": "Tea", "label": [[0, 3, "X"]]}], "folder/a.jsonl").parent
     corpus = read_corpus(folder, english, allow_raw=True)
     assert marked(corpus) == ["[Tea](X)", "Mei? takes? aspirin?"]
-    assert corpus.sources == [str(folder / "a.jsonl"), str(folder / "b.txt")]
     with pytest.raises(CrupError, match=r"b\.txt, line 1"):
         read_corpus(folder, english)

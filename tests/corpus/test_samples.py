@@ -13,11 +13,13 @@ from spacy_crup.cli import main
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = {
     folder + name: expected
-    for folder in ("", "wild/")
+    for folder in ("", "wild/", "exports/")
     for name, expected in json.loads((INPUTS / folder / "expected.json").read_bytes()).items()
 }
 # Azure's format, which keeps all the labels in one file beside the texts, is not read.
-EXPECTED["wild/azure"] = {"error_names": ["format is not known", "brat", "Label Studio"]}
+EXPECTED["wild/azure"] = {
+    "error_names": ["labels.json", "format is not known", "brat", "Label Studio"]
+}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

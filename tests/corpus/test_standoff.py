@@ -43,6 +43,14 @@ def test_brat_names_the_line_of_a_bad_span_and_a_missing_text(write, english):
     assert list(read_texts(marks.parent)) == ["Mei rests"]
 
 
+def test_a_brat_trigger_is_an_entity_only_on_request(write, english):
+    write("Sony bought Aiwa", "a.txt")
+    marks = write("T1\tOrg 0 4\tSony\nT2\tBuy 5 11\tbought\nE1\tBuy:T2 Buyer:T1\n", "a.ann")
+    corpus = read_corpus(marks, english)
+    assert (corpus.labels, corpus.problems[0].kind) == (("Org",), "event-trigger")
+    assert read_corpus(marks, english, ReadOptions(spans_key="triggers")).labels == ("Buy", "Org")
+
+
 def test_pubtator_passes_over_relations_and_needs_no_blank_lines(read):
     corpus = read(
         "7|t|Aspirin helps.\n7|a|It eases gout.\n7\t0\t7\tAspirin\tChemical\tD1\n"
@@ -75,6 +83,7 @@ RELATION = "RL=webanno.custom.Link|value|BT_webanno.custom.Span"
         (webanno([OWN], "1-1 0-1 a X[1]", "2-1 2-3 b X[1]"), [("a b", "X")]),
         (webanno([OWN], r"1-1 0-3 a\_b X\_Y\|Z\[1\]"), [("a_b", "X_Y|Z[1]")]),
         (webanno([OWN], "1-1 0-7 🤕gouty _", "1-1.1 2-6 gout X"), [("gout", "X")]),
+        (webanno([OWN], "1-1 0-1 a X[1]", "1-2 2-4 bc X[1]", "1-2.1 2-3 b X[1]"), [("a b", "X")]),
         (webanno([OWN], "1-1 0-1 a B-X", "1-2 2-3 b I-X"), [("a b", "X")]),
         (
             webanno(["SP=c.Drug|", "SP=c.Dose|"], "1-1 0-1 a * _", "1-2 2-3 b _ *"),
@@ -90,6 +99,7 @@ RELATION = "RL=webanno.custom.Link|value|BT_webanno.custom.Span"
         "sentences",
         "escapes",
         "sub-token",
+        "prefix",
         "tags",
         "types",
         "slots",
@@ -132,6 +142,11 @@ def test_conllu_has_no_tokens_for_ranges_and_empty_nodes(marked, tag):
 def test_conllu_keeps_its_spaces_and_takes_no_key_for_outside(read):
     corpus = read(conllu("1 X NE=B-ORG|SpaceAfter=No", "2 -ray NE=I-ORG|Gloss=B-ok", "3 won _"))
     assert (corpus.docs[0].text, entities(corpus)) == ("X-ray won", [("X-ray", "ORG")])
+
+
+def test_a_conllu_sentence_without_the_o_of_the_others_was_not_annotated(marked):
+    content = conllu("1 Mei NE=B-PER", "2 ran NE=O") + "\n" + conllu("1 Bo _")
+    assert marked(content) == ["[Mei](PER) ran"]
 
 
 def test_conllu_plus_declares_its_columns(marked):

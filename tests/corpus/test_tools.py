@@ -29,6 +29,26 @@ EXPORTS = {
         {"text": "Unseen", "q.suggestion": [PER], "q.responses": None},
         {"text": TEXT, "q.suggestion": [PER], "q.responses": [[DRUG]], "q.responses.users": ["u"]},
     ],
+    "argilla 2, a draft and a submission": [
+        {"text": "Draft", "q.responses": [[]], "q.responses.status": [None], "status": "pending"},
+        {
+            "text": TEXT,
+            "q.responses": [[DRUG]],
+            "q.responses.status": ["submitted"],
+            "status": "pending",
+        },
+    ],
+    "presidio": [
+        {
+            "full_text": TEXT,
+            "tokens": [],
+            "tags": [],
+            "spans": [{"entity_type": "DRUG", "start_position": 10, "end_position": 17}],
+        }
+    ],
+    "spacy-llm, by label": [{"text": TEXT, "entities": {"DRUG": ["Aspirin"], "PER": []}}],
+    "a quoted mention": [{"text": TEXT, "entities": [{"mention": "aspirin", "type": "DRUG"}]}],
+    "yaml with offsets": f"# Drugs\n---\n- text: {TEXT}\n  entities: [[10, 17, DRUG]]\n",
     "argilla feedback": [
         {"fields": {"text": TEXT}, "responses": [{"values": {"q": {"value": [DRUG]}}}]},
     ],
@@ -66,6 +86,30 @@ def test_only_submitted_spans_are_gold(marked, name):
     assert marked(EXPORTS[name]) == WITH_DRUG
 
 
+def quoted(text, is_entity=True):
+    return {"text": text, "is_entity": is_entity, "label": "X" if is_entity else "==NONE=="}
+
+
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ([quoted("tea"), quoted("tea")], "teak [tea](X) or [tea](X)"),
+        ([quoted("tea", False), quoted("tea")], "teak tea or [tea](X)"),
+        ([quoted("or"), quoted("tea")], "teak tea? [or](X) [tea](X)"),
+        ([quoted("or"), quoted("teak")], "[teak](X) tea [or](X) tea"),
+        ([quoted("or"), quoted("milk")], "teak? tea? [or](X) tea?"),
+        ({"X": ["tea"]}, "teak [tea](X) or [tea](X)"),
+    ],
+)
+def test_quoted_spans_are_placed_in_order_and_no_guess_is_taught(marked, spans, expected):
+    assert marked([{"text": "teak tea or tea", "spans": spans}]) == [expected]
+
+
+def test_yaml_keeps_words_that_look_like_other_values(marked):
+    content = "- text: No 007\n  entities:\n    NO: [No, 007]\n"
+    assert marked(content) == ["[No](NO) [007](NO)"]
+
+
 def test_argilla_users_and_questions(marked):
     answers = [{"value": [DRUG], "user_id": "a"}, {"value": [PER, DRUG], "user_id": "b"}]
     rows = [{"fields": {"text": TEXT}, "responses": {"q": answers, "r": [{"value": [PER]}]}}]
@@ -82,9 +126,11 @@ def test_argilla_users_and_questions(marked):
         (["B-X", "B-X", "B-Y"], "[Mei](X) [takes](X) [aspirin](Y)"),
         (["B-cell", "B-cell", "B-cell"], "[Mei](B-cell) [takes](B-cell) [aspirin](B-cell)"),
         (["B-cell", "I-9", "PER"], "[Mei](B-cell) [takes](I-9) [aspirin](PER)"),
+        (["B-X", "I-X", "DRUG"], "[Mei takes](X) [aspirin](DRUG)"),
+        (["B-X", "None", "B-Y"], "[Mei](X) takes? [aspirin](Y)"),
     ],
 )
-def test_span_labels_are_tags_only_if_all_of_them_are(marked, labels, expected):
+def test_span_labels_are_tags_only_if_they_prove_it(marked, labels, expected):
     spans = [[*at, label] for at, label in zip([(0, 3), (4, 9), (10, 17)], labels, strict=True)]
     assert marked([{"text": TEXT, "label": spans}]) == [expected]
 

@@ -94,16 +94,29 @@ def test_bad_requests_are_refused(shared):
 
 
 @pytest.mark.parametrize(("flags", "key"), [([], "spans"), (["--doccano"], "label")])
-def test_the_command_writes_annotations_that_can_be_read_back(
+def test_what_the_command_writes_counts_only_once_it_is_reviewed(
     cli, trained_folder, shared, tmp_path, flags, key
 ):
-    (tmp_path / "raw.txt").write_text("\n".join(toy_texts(30)))
+    (raw := tmp_path / "raw.txt").write_text("\n".join(toy_texts(30)))
     output = tmp_path / "next.jsonl"
-    assert (
-        cli("suggest", trained_folder, tmp_path / "raw.txt", "--count", 4, "-o", output, *flags)[0]
-        == 0
-    )
+    assert cli("suggest", trained_folder, raw, "--count", 6, "-o", output, *flags)[0] == 0
     records = list(map(json.loads, output.read_text().splitlines()))
-    assert [list(record) for record in records] == [["text", key]] * 4
-    docs = read_corpus(output, shared).docs
-    assert list(map(entities, docs)) == [entities(shared(record["text"])) for record in records]
+    assert [list(record) for record in records] == [["text", key, "unreviewed"]] * 6
+    with pytest.raises(CrupError, match=r"6 left out.*nobody has reviewed"):
+        spacy_crup.learn(shared, output)
+
+    def read(rows):
+        output.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return read_corpus(output, shared)
+
+    with pytest.raises(CrupError, match=r"6 left out"):  # Through doccano, and never opened.
+        read(record | {"id": number} for number, record in enumerate(records))
+
+    corrected, accepted, confirmed = [record for record in records if record[key]][:3]
+    corrected[key], accepted["answer"] = [], "accept"
+    del confirmed["unreviewed"]
+    corpus = read(records)
+    guesses = [entities(shared(record["text"])) for record in (accepted, confirmed)]
+    assert list(map(entities, corpus.docs)) == [[], *guesses]
+    assert all(token.ent_iob for doc in corpus.docs for token in doc)
+    assert [problem.kind for problem in corpus.problems].count("left-out") == 3

@@ -12,6 +12,7 @@ from spacy_crup.corpus.spans import add_spans, is_span
 
 _LEGACY_KEYS = {"prediction", "annotation_agent", "prediction_agent", "status"}
 _FLAT_SUFFIX = ".responses"
+_NOT_SUBMITTED = ("draft", "discarded", "pending", "edited")
 
 
 class _Response(NamedTuple):
@@ -71,7 +72,8 @@ def _parse(row: Any, place: Place) -> tuple[dict[str, Any], list[_Response]]:
             response
             for response in _responses(row)
             if isinstance(response.value, list)
-            and str(response.status).lower() not in ("draft", "discarded")
+            # Version 2 exports drafts too, and unless it is flattened only a record has a status.
+            and str(response.status or row.get("status")).lower() not in _NOT_SUBMITTED
         ]
         return dict(row.get("fields", row)), responses
     except (LookupError, TypeError, AttributeError, ValueError):

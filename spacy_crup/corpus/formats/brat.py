@@ -14,11 +14,14 @@ from spacy_crup.corpus.spans import read_span
 
 _SETTINGS = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
 _ENTITY = re.compile(
-    r"T\S*[\t ]+(?P<label>[^\t]+?)[\t ](?P<offsets>\d{1,9}[\t ]\d{1,9}(;\d{1,9} \d{1,9})*)"
-    r"([\t ](?P<quote>.*))?"
+    r"(?P<id>T\S*)[\t ]+(?P<label>[^\t]+?)[\t ]"
+    r"(?P<offsets>\d{1,9}[\t ]\d{1,9}(;\d{1,9} \d{1,9})*)([\t ](?P<quote>.*))?"
 )
 # Relations, events, attributes, normalizations, notes and equivalences.
 _OTHER = re.compile(r"([REAMN#]\S*|\*)\t")
+_EVENT = re.compile(r"E\S*\t\S+:(?P<trigger>T\S*)")
+#: The `--spans-key` for projects that model what they look for as events.
+_WITH_TRIGGERS = "triggers"
 
 
 def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
@@ -46,9 +49,16 @@ def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
 
 def _read(text: TextFile, marks: TextFile, reading: Reading) -> Iterator[TextRecord]:
     reading.companions.add(marks.source.name)
-    record = TextRecord(marks.at(), text.text())
+    record = TextRecord(marks.at(), text.text(), folder=marks.source.folder)
+    record.is_untouched = not marks.head.strip()  # brat needs a file for every document.
+    triggers = {event["trigger"] for _, line in marks.lines() if (event := _EVENT.match(line))}
     for number, line in marks.lines():
-        if match := _ENTITY.fullmatch(line.rstrip("\r\n")):
+        match = _ENTITY.fullmatch(line.rstrip("\r\n"))
+        if match and match["id"] in triggers and reading.options.spans_key != _WITH_TRIGGERS:
+            cause = f"The {show(match['label'])} span triggers an event, and is no entity."
+            fix = f"To read triggers too, pass --spans-key {_WITH_TRIGGERS}."
+            reading.report(marks.at(number), "event-trigger", cause, fix, match["quote"])
+        elif match:
             _add_entity(match, marks.at(number), record, reading)
         elif line.strip() and not _OTHER.match(line):
             reading.skip(

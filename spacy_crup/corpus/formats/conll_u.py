@@ -52,19 +52,26 @@ def _has_misc_tags(rows: list[str]) -> bool:
 
 
 def _read(file: TextFile, columns: list[str], reading: Reading) -> Iterator[TextRecord]:
-    key = None if reading.texts_only else _tag_key(file, columns, reading)
+    key = "" if reading.texts_only else _tag_key(file, columns, reading) or ""
 
     def tags_of(sentence: list[_Token]) -> list[str | None]:
-        tags = (None if t.values is None else t.values.get(key or "", "_") for t in sentence)
+        tags = (None if t.values is None else t.values.get(key, "_") for t in sentence)
         return [OUTSIDE_TAG if tag in _EMPTY else tag for tag in tags]
 
     sentences = _sentences(file, columns, reading) if key else ()
     seen = Counter(tag for sentence in sentences for tag in tags_of(sentence) if tag)
     decoder = TagDecoder(seen, reading.names, reading)
+    writes_outside = any(
+        (token.values or {}).get(key) == OUTSIDE_TAG
+        for sentence in (_sentences(file, columns, reading) if key else ())
+        for token in sentence
+    )
     for sentence in _sentences(file, columns, reading):
         places, words, spaces, _ = zip(*sentence, strict=True)
         record = decoder.record(words, tags_of(sentence), places)
         record.coverage = record.coverage if key else Coverage.RAW
+        if writes_outside and all((t.values or {}).get(key, "") in _EMPTY for t in sentence):
+            record.left_out("No word of the sentence has been given a tag.")
         yield _respaced(record, [*spaces[:-1], False])
 
 

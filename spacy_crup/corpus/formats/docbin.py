@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of
+from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of, unsought_labels
 from spacy_crup.corpus.detection import BinaryFormat
 from spacy_crup.corpus.keys import several_spans_keys
 from spacy_crup.corpus.problems import Place, show, show_all
@@ -55,7 +55,7 @@ def _check_span_groups(source: ByteSource) -> None:
 def _annotate(record: TextRecord, doc: Doc, key: str | None) -> None:
     if key is None:
         entities = entities_of(doc)
-        record.rejected = _group(doc, REJECTED_KEY)
+        record.rejected, record.unsought = _group(doc, REJECTED_KEY), unsought_labels(doc)
         if not (entities or record.rejected or doc.has_annotation("ENT_IOB")):
             return
         record.unknown = [(token.idx, token.idx + len(token)) for token in doc if not token.ent_iob]

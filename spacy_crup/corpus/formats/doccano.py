@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
+from spacy_crup.corpus import guesses
 from spacy_crup.corpus.problems import Place
 from spacy_crup.corpus.records import Reading, TextRecord
 from spacy_crup.corpus.spans import add_spans
-
-_SHORTEST_SUSPECT_RUN = 5
 
 
 def records(
     place: Place, text: str, row: dict[str, Any], spans: list[Any], reading: Reading
 ) -> Iterator[TextRecord]:
     """One record a user: old exports put the spans of all users in one list."""
+    is_guess = guesses.is_unchanged(row, spans, place)
+    # doccano numbers every row that it exports.
+    if is_guess and "id" not in row:
+        yield TextRecord(place, text).left_out(guesses.UNREVIEWED)
+        return
     by_user: dict[str | None, list[Any]] = {}
     for span in spans or [None]:
         user = span.get("user") if isinstance(span, dict) else None
@@ -22,32 +26,10 @@ def records(
         own_spans += [span] if spans else []
     for user, own_spans in by_user.items():
         own = TextRecord(place, text, annotator=user, maybe_unseen=True)
+        own.is_untouched = is_guess if guesses.KEY in row else not spans and _is_unfilled(row)
         yield add_spans(own, own_spans, reading)
 
 
-class UnseenTail:
-    """Notices an export that was made before the annotator reached the end."""
-
-    def __init__(self) -> None:
-        self._records = self._empty = self._run = 0
-        self._start = Place()
-
-    def add(self, record: TextRecord) -> None:
-        self._records += 1
-        if record.entities or not record.maybe_unseen:
-            self._empty += self._run
-            self._run = 0
-            return
-        if not self._run:
-            self._start = record.place
-        self._run += 1
-
-    def report(self, reading: Reading) -> None:
-        empty_rate = (self._empty + 1) / (self._records - self._run + 2)
-        if self._run >= _SHORTEST_SUSPECT_RUN and empty_rate**self._run < 0.05:
-            reading.report(
-                self._start,
-                "maybe-unannotated",
-                f"The last {self._run} texts have no spans, and count as having no entities.",
-                "If nobody has annotated them yet, export only the approved texts.",
-            )
+def _is_unfilled(row: dict[str, Any]) -> bool:
+    """An empty list in a row without an id was written by someone who meant it."""
+    return "id" in row or [] not in row.values()

@@ -26,8 +26,10 @@ def _record(row: Any, place: Place, reading: Reading) -> TextRecord:
             raise place.bad(f"Expected lists under 'tokenized_text' and 'ner', not {show(row)}.")
     kept = list(filter(None, words))
     record = TextRecord(place, " ".join(kept), words=kept)
+    if spans is None:
+        return record.left_out("The record has no 'ner'.")
     starts = list(accumulate((len(word) + bool(word) for word in words), initial=0))
-    for span in () if reading.texts_only else spans or ():
+    for span in () if reading.texts_only else spans:
         match _numbered(span):
             case [int(first), int(last), str(label)] if 0 <= first <= last < len(words) and any(
                 words[first : last + 1]

@@ -21,6 +21,8 @@ _TAG_KEYS = (
 def _find(rows: Rows, reading: Reading) -> Iterator[TextRecord] | None:
     if not isinstance(first := rows.first, dict):
         return None
+    if isinstance(first.get("full_text"), str) and "spans" in first:
+        return None  # Presidio, whose tags are empty or belong to spaCy's tokens.
     chosen = reading.options.word_column
     keys = (str(chosen), *_WORD_KEYS, *TEXT_KEYS)
     if word_key := next((key for key in keys if _is_flat(first.get(key))), None):

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from spacy_crup.corpus import guesses
 from spacy_crup.corpus.problems import Place, show
-from spacy_crup.corpus.records import Coverage, Reading, TextRecord
-from spacy_crup.corpus.spans import read_span
+from spacy_crup.corpus.records import ANOTHER_TASK, Coverage, Reading, TextRecord
+from spacy_crup.corpus.spans import find_offset_habit, read_span
 
 _ANSWERS = ("accept", "reject", "ignore")
 _BINARY_VIEWS = ("ner", "spans", "classification")
+_MANUAL_VIEWS = ("ner_manual", "spans_manual", "relations")
 
 
 def matches(row: dict[str, Any]) -> bool:
@@ -21,6 +23,12 @@ def annotate(record: TextRecord, row: dict[str, Any], spans: list[Any], reading:
     if "answer" not in row and "_input_hash" in row:  # A task that was queued, but never shown.
         record.coverage = Coverage.LEFT_OUT
         return
+    if "answer" not in row and guesses.is_unchanged(row, spans, record.place):
+        record.left_out(guesses.UNREVIEWED)
+        return
+    if not _asks_about_spans(row, spans):
+        record.left_out(ANOTHER_TASK)
+        return
     answer = _answer(row, "accept", record.place)
     is_binary = _is_binary(row, spans)
     if answer == "ignore" or (answer == "reject" and not (is_binary and spans)):
@@ -30,6 +38,7 @@ def annotate(record: TextRecord, row: dict[str, Any], spans: list[Any], reading:
     record.coverage = Coverage.COMPLETE if is_exhaustive else Coverage.PARTIAL
     # Rejecting several spans at once says that one is wrong, but not which.
     default = "ignore" if answer == "reject" and len(spans) > 1 else answer
+    find_offset_habit(record, spans, reading)
     for span in spans:
         entities = read_span(span, record, reading)
         match _answer(span, default, record.place):
@@ -50,13 +59,33 @@ def _answer(item: Any, default: str, place: Place) -> str:
     return answer
 
 
+def _view(row: dict[str, Any]) -> Any:
+    view = row.get("_view_id")
+    return row.get("view_id") if view == "review" else view
+
+
+def _asks_about_spans(row: dict[str, Any], spans: list[Any]) -> bool:
+    """Any view can show spans, but an answer about the whole text does not vouch for them."""
+    has_category = isinstance(row.get("label"), str)
+    match _view(row):
+        case "classification":
+            return not has_category
+        case "blocks":
+            return bool(spans or "tokens" in row)  # The span editor needs tokens.
+        case None:
+            has_other_question = "answer" in row and (has_category or "options" in row)
+            return not has_other_question or "spans" in row or "tokens" in row or bool(spans)
+        case view:
+            return view in _BINARY_VIEWS + _MANUAL_VIEWS
+
+
 def _is_binary(row: dict[str, Any], spans: list[Any]) -> bool:
     """Whether the annotator judged given spans, and so said nothing about the other tokens."""
-    if view := row.get("_view_id"):
-        return (row.get("view_id") if view == "review" else view) in _BINARY_VIEWS
+    if view := _view(row):
+        return view in _BINARY_VIEWS
     # Old exports do not name the view. Binary recipes show one scored span, or merge answers.
     objects = [span for span in spans if isinstance(span, dict)]
     if any("answer" in span for span in objects):
         return True
     scored = any(isinstance(item, dict) and "score" in item for item in (row.get("meta"), *objects))
-    return "answer" in row and len(spans) == 1 and scored
+    return "answer" in row and len(spans) == 1 and scored and guesses.KEY not in row

@@ -65,6 +65,11 @@ def _read_pair(row: Any, place: Place, key: str, reading: Reading) -> TextRecord
     match row:
         case [str(text), _] if reading.texts_only:
             return TextRecord(place, text, Coverage.RAW)
+        case [str(text), dict(annotations)] if annotations.get(key) is None and not any(
+            isinstance(value, list) and any(map(is_span, value)) for value in annotations.values()
+        ):
+            # spaCy too takes that for missing annotation, and only an empty list for none.
+            return TextRecord(place, text).left_out(f"The record has no {show(key)}.")
     if (spans := _spans(row, key)) is None:
         raise place.bad(
             f'Expected [text, {{"{key}": [[start, end, label], ...]}}], but found {show(row)}.'

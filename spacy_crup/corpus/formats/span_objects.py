@@ -44,11 +44,7 @@ def _read(rows: Rows, reading: Reading) -> Iterator[TextRecord]:
         record = TextRecord(place, find_text(row, text_keys, place), Coverage.RAW)
         return [record] if reading.texts_only else _annotate(record, row, spans_keys, reading)
 
-    unseen = doccano.UnseenTail()
-    for record in objects.read_each(read_row, reading):
-        unseen.add(record)
-        yield record
-    unseen.report(reading)
+    yield from objects.read_each(read_row, reading)
 
 
 def _as_object(row: Any, reading: Reading) -> Any:
@@ -73,10 +69,10 @@ def _annotate(
     record: TextRecord, row: dict[str, Any], keys: list[str], reading: Reading
 ) -> Iterable[TextRecord]:
     spans = [span for key in keys for span in _spans(row, key, record.place)]
-    if prodigy.matches(row):
-        prodigy.annotate(record, row, spans, reading)
-    elif "annotation_id" in row:
+    if "annotation_id" in row:
         label_studio.annotate_flat(record, row, spans, reading)
+    elif prodigy.matches(row):
+        prodigy.annotate(record, row, spans, reading)
     elif keys:
         return doccano.records(record.place, record.text, row, spans, reading)
     return [record]
@@ -93,7 +89,7 @@ def _spans(row: dict[str, Any], key: str, place: Place) -> list[Any]:
 
 def _span_keys(row: dict[str, Any]) -> list[str]:
     """The keys that hold spans in this row. Under a usual key, faulty spans count too."""
-    return [
+    keys = [
         key
         for key, value in row.items()
         if isinstance(value, list)
@@ -101,6 +97,8 @@ def _span_keys(row: dict[str, Any]) -> list[str]:
         and key not in _NEVER_GOLD
         and (is_span(value[0]) or (key in SPAN_KEYS and isinstance(value[0], list | dict)))
     ]
+    # Beside labels, Label Studio's taxonomy only describes their regions.
+    return [key for key in keys if "taxonomy" not in row[key][0]] or keys
 
 
 def _choose_spans_keys(rows: Rows, reading: Reading) -> list[str]:

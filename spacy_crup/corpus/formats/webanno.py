@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -45,7 +45,8 @@ class _Document:
 def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
     if not file.head.lstrip().startswith(_SIGNATURE):
         return None
-    return (record for own in _documents(file, reading) for record in _records(own, reading))
+    records = (record for own in _documents(file, reading) for record in _records(own, reading))
+    return (replace(record, folder=file.source.folder) for record in records)
 
 
 def _documents(file: TextFile, reading: Reading) -> Iterator[_Document]:
@@ -136,7 +137,8 @@ def _sentences(rows: list[_Row], columns: list[str]) -> list[list[_Row]]:
 def _record(rows: list[_Row], columns: list[str], reading: Reading) -> TextRecord:
     # An export declares only the layers that its document uses.
     record = TextRecord(rows[0].place, "", Coverage.COMPLETE if columns else Coverage.LEFT_OUT)
-    spans: dict[tuple[str, str, object], tuple[int, int, Place]] = {}
+    # For each span, what it covers of each token.
+    spans: dict[tuple[str, str, object], dict[int, tuple[int, int, Place]]] = defaultdict(dict)
     edges, gaps, token, token_start = {0}, set(), rows[0], 0
     for index, row in enumerate(rows):
         if not row.is_part:
@@ -154,13 +156,13 @@ def _record(rows: list[_Row], columns: list[str], reading: Reading) -> TextRecor
             record.unknown.append((start, end))
         for column in columns if end > start else ():
             for label, number in _annotations(row, column):
-                key = (column, label, number or index)
-                first, last, place = spans.get(key, (start, end, row.place))
-                spans[key] = min(first, start), max(last, end), place
+                # A span that covers only a prefix may be written on the whole token as well.
+                spans[column, label, number or index][token_start] = start, end, row.place
     pieces = [(start, end) for start, end in pairwise(sorted(edges)) if start not in gaps]
     record.words = [record.text[start:end] for start, end in pieces]
     record.spaces = [end in gaps for _, end in pieces]
-    for (column, label, _), (start, end, place) in spans.items():
+    for (column, label, _), covered in spans.items():
+        (start, _, place), (_, end, _) = covered[min(covered)], covered[max(covered)]
         if label != "*" or "." not in column:
             name = column if label == "*" else _unescaped(label)
             record.entities.append(Entity(start, end, name))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
@@ -12,7 +12,7 @@ from spacy_crup.corpus.formats.columns.dialect import Dialect, find_dialect, is_
 from spacy_crup.corpus.formats.columns.roles import ColumnRoles, find_roles
 from spacy_crup.corpus.problems import show
 from spacy_crup.corpus.records import Reading, TextRecord
-from spacy_crup.corpus.tags import MISSING_TAG, NUMBER, TagDecoder, is_tag
+from spacy_crup.corpus.tags import MISSING_TAG, NUMBER, OUTSIDE_TAG, TagDecoder, is_tag
 
 _METADATA = re.compile(r"#\s*[\w.:-]+( \w+)? =( |$)")
 _LAST_HEADING_LINE = 5
@@ -72,10 +72,12 @@ class _Reader:
         blank_ends_sentence = not roles.has_named_sentences
         sentence: list[tuple[int, str, str | None]] = []
         is_first = not roles.header
+        ends_at_empty_words = self._has_wordless_breaks()
         for line, row in self._dialect.rows(self._file):
             if line <= roles.header_line or (not row and not blank_ends_sentence):
                 continue
-            if not row or row == roles.header or is_document_mark(row):
+            is_break = not row or (ends_at_empty_words and self._is_wordless(row))
+            if is_break or row == roles.header or is_document_mark(row):
                 if sentence:
                     yield sentence
                 sentence = []
@@ -94,6 +96,17 @@ class _Reader:
             sentence.append((line, row[roles.word], row[roles.tag] if is_sound else None))
         if sentence:
             yield sentence
+
+    def _has_wordless_breaks(self) -> bool:
+        """A script that tags every row gives an O to the blank ones between sentences too."""
+        if self._roles.sentence_ids or self._roles.position is not None:
+            return False
+        rows = (row for _, row in self._dialect.rows(self._file))
+        return sum(self._is_wordless(row) if row else -1 for row, _ in groupby(rows)) > 0
+
+    def _is_wordless(self, row: list[str]) -> bool:
+        word, tag = self._roles.word, self._roles.tag
+        return row[tag : tag + 1] == [OUTSIDE_TAG] and not any(row[word : word + 1])
 
     def _is_comment(self, row: list[str], *, in_sentence: bool) -> bool:
         """Tell a comment from the word `#` and from a hashtag."""

@@ -1,17 +1,16 @@
 """Whether a text file has one token a row, and how its rows split into cells."""
 
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from spacy_crup.corpus import limits
-from spacy_crup.corpus.csv_rows import csv_rows
+from spacy_crup.corpus.csv_rows import csv_cells, csv_rows
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.formats.columns.headers import names_words_and_tags
 from spacy_crup.corpus.records import Reading
-from spacy_crup.corpus.tags import OUTSIDE_TAG, is_tag, mostly_tags
+from spacy_crup.corpus.tags import OUTSIDE_TAG, PLACEHOLDER, is_tag, mostly_tags
 
 _SPACES = re.compile(r"[ \t]+")  # Not `str.split`: a no-break space can be a word.
 _QUOTED = re.compile(r'"([^"]|"")*"')
@@ -48,9 +47,7 @@ class Dialect:
     def split(self, line: str) -> list[str]:
         line = line.rstrip("\r\n\x1a")
         if self.delimiter not in " \t":
-            lines = [line.replace("\r", " ")]
-            reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
-            return self._evened(_tidy(next(reader)))
+            return self._evened(_tidy(csv_cells(line, self.delimiter, skip_spaces=True)))
         if line.isspace():
             return []
         if self.delimiter == "\t" and "\t" in line:
@@ -108,6 +105,7 @@ def find_dialect(file: TextFile, reading: Reading) -> Dialect | None:
         dialect = Dialect(delimiter, width, is_quoted, _spaced_labels(rows, width))
         dialect = replace(dialect, ends_in_tag=_ends_in_tag(rows, width))
         fitted = [row for row in map(dialect.split, lines) if row and not is_document_mark(row)]
+        fitted = [row for row in fitted if not PLACEHOLDER.fullmatch(row[-1])] or fitted
         # Earlier delimiters win unless a later one is clearly better.
         if (share := _tagged_share(fitted, dialect, reading)) > 1.2 * best_share:
             best, best_share = dialect, share
