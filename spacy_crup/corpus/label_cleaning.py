@@ -1,5 +1,6 @@
 """The labels of spans: checked, and joined where an annotator wrote tags such as `B-FOOD`."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 from spacy_crup.annotations import Entity
@@ -77,7 +78,9 @@ def _checked(record: TextRecord, reading: Reading) -> TextRecord:
                 record.unknown.append((start, end))
                 continue
             try:
-                kept.append(Entity(start, end, checked_label(label, record.place)))
+                name = checked_label(label, record.place)
+                name = reading.spellings.setdefault(unicodedata.normalize("NFC", name), name)
+                kept.append(Entity(start, end, name))
             except BadRecordError as error:
                 reading.skip(error, record.text[start:end])
                 record.unknown.append((start, end))

@@ -77,6 +77,8 @@ class Reading:
     skipped: dict[Problem, None] = field(default_factory=dict)
     #: The names of the files that were read together with another.
     companions: set[str] = field(default_factory=set)
+    #: Each label as it was first written, by its composed form. The two forms look the same.
+    spellings: dict[str, str] = field(default_factory=dict)
 
     def anew(self) -> "Reading":
         """The same settings, for a pass that leaves no trace."""

@@ -147,6 +147,10 @@ def test_impossible_spans_are_refused(read, span):
         read([row(PER), row(span)])
 
 
+def test_a_label_is_one_however_its_accents_are_encoded(read):
+    assert read([row([0, 3, "Caf\u00e9"], [4, 9, "Cafe\u0301"])]).mentions == {"Caf\u00e9": 2}
+
+
 def test_half_an_emoji_keeps_the_offsets(marked):
     assert marked([row([2, 5, "X"], text="\ud83d tea")]) == ["\ufffd [tea](X)"]
 
