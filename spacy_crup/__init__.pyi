@@ -1,7 +1,7 @@
 from .annotations import confidence as confidence
 from .corpus import ReadOptions as ReadOptions
 from .errors import CrupError as CrupError
-from .pipeline.callbacks import without_words as without_words
+from .pipeline.saving import without_words as without_words
 from .workflow.apply import apply as apply
 from .workflow.check import check as check
 from .workflow.check import convert as convert

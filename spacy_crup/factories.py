@@ -184,8 +184,10 @@ def make_fscil_crf_ner(
 
 def _guarded(nlp: Language, component: TrainablePipe) -> TrainablePipe:
     from spacy_crup.pipeline.guard import guard_update
+    from spacy_crup.pipeline.saving import guard_saving
 
     guard_update(nlp)
+    guard_saving(nlp)
     return component
 
 
@@ -196,8 +198,10 @@ def make_label_map(nlp: Language, name: str) -> Callable[..., Any]:
     nlp: The pipeline.
     name: The component's name in it.
     """
+    from spacy_crup.pipeline.saving import guard_saving
     from spacy_crup.pipeline.stock import LabelMap
 
+    guard_saving(nlp)
     return LabelMap(name)
 
 
@@ -230,6 +234,6 @@ def make_extend_base(
 @registry.callbacks("spacy_crup.forget_words.v1")
 def make_forget_words() -> Callable[[Language], Language]:
     """For `[training.before_to_disk]`: keeps the corpus's words out of the saved strings."""
-    from spacy_crup.pipeline.callbacks import without_words
+    from spacy_crup.pipeline.saving import without_words
 
     return without_words

@@ -1,6 +1,10 @@
+import os
 import sys
 
 import pytest
+
+# Some tests import ONNX Runtime before the package does.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,8 @@ PACKAGE = Path(spacy_crup.__file__).parent
 
 #: Each part of the package may import itself and the parts on the lines above its own.
 LAYERS = [
-    {"errors", "annotations", "batching", "ordinary"},
-    {"extras", "output", "settings"},
+    {"errors", "annotations", "batching", "folders", "ordinary"},
+    {"extras", "licenses", "output", "settings"},
     {"nn", "encoding", "corpus", "scoring"},
     {"prior", "terminal"},
     {"pipeline", "report"},

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 
 import spacy
 
@@ -51,7 +52,11 @@ def test_a_wheel_of_both_components_loads_offline_and_learns(trained_folders, tm
     (wheel,) = tmp_path.glob("xx_toy-*/dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
-        assert "Requires-Dist: spacy-crup" in archive.read(metadata).decode().replace("_", "-")
+        lines = archive.read(metadata).decode().splitlines()
+    assert [line for line in lines if line.startswith("Requires-Dist: spacy-crup")] == [
+        f"Requires-Dist: spacy-crup>={version('spacy-crup')}"
+    ]
+    assert {"License: LicenseRef-unknown", "License-File: LICENSES_SOURCES"} <= set(lines)
     run("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "site", wheel)
 
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty"), "PYTHONPATH": "site"}

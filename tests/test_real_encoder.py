@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 import spacy
+from spacy.training import Example
 
 import spacy_crup
 from spacy_crup.corpus import read_corpus
+from spacy_crup.encoding.hub import PINNED
 from spacy_crup.encoding.settings import MULTILINGUAL_ENCODER
 from spacy_crup.pipeline import model
 from tests.support.tiny import entities
@@ -69,6 +71,19 @@ def test_a_dozen_typed_sentences_teach_each_component_a_label(encoder, component
     assert spacy_crup.evaluate(nlp, typed("disease_test.jsonl")).micro.f1 > 0.7
 
 
+def test_the_default_model_credits_its_pinned_encoder_and_the_prior(encoder, component, tmp_path):
+    nlp = spacy.blank("xx")
+    nlp.add_pipe(component, config={"model": {"encoder": {"name": encoder}}})
+    doc = marked(nlp.vocab, "She has asthma/DISEASE .")
+    nlp.update([Example(doc, doc)])
+    nlp.to_disk(tmp_path)
+    assert nlp.meta["license"] == "Apache-2.0 AND CC-BY-SA-4.0"
+    assert nlp.meta["sources"][0]["revision"] == PINNED[ENCODER].revision
+    text = (tmp_path / "LICENSES_SOURCES").read_text()
+    for part in ("Few-NERD", "WNUT-17", "Copyright 2006 by Princeton", "Apache License"):
+        assert part in text
+
+
 def test_touching_mentions_come_apart_without_an_example_of_that(encoder):
     nlp = spacy_crup.load("blank:en")
     docs = read_corpus(typed("touching.jsonl"), nlp).docs
@@ -92,7 +107,7 @@ def test_the_default_encoder_follows_the_language(lang, name, monkeypatch):
     def refuse(name, *arguments, **options):
         raise spacy_crup.CrupError(name)
 
-    monkeypatch.setattr(model, "huggingface_from_pretrained", refuse)
+    monkeypatch.setattr(model, "Checkpoint", refuse)
     with pytest.raises(spacy_crup.CrupError, match=name):
         spacy_crup.learn(spacy.blank(lang), typed("krankheit.jsonl"), measure=False)
 

@@ -59,9 +59,15 @@ def fine_tuning_step(encoder: str, labels: Sequence[str]) -> Callable[[Sequence[
     """One AdamW step of a Hugging Face token classifier, all of whose weights are trained."""
     tags = ["", *labels]
     with fetching(encoder):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, add_prefix_space=True)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            encoder, add_prefix_space=True, trust_remote_code=False
+        )
         model = transformers.AutoModelForTokenClassification.from_pretrained(
-            encoder, num_labels=len(tags), ignore_mismatched_sizes=True, dtype=torch.float32
+            encoder,
+            num_labels=len(tags),
+            ignore_mismatched_sizes=True,
+            dtype=torch.float32,
+            trust_remote_code=False,
         ).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr=_FINE_TUNING_RATE)
 

@@ -22,8 +22,8 @@ from benchmarks.speed import peers
 from benchmarks.speed.bench import Bench, Subject, annotating, copy_of, f1_on, optimized
 from benchmarks.speed.race import Contender, race, seconds_of
 from benchmarks.speed.shipping import ways_to_ship
+from spacy_crup.encoding.int8.runtime import import_runtime
 from spacy_crup.encoding.transformer import TransformerEncoder
-from spacy_crup.extras import import_extra
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.workflow.evaluate import entity_labels, predict_entities, unannotated
 from spacy_crup.workflow.learn import learn
@@ -170,7 +170,7 @@ SECTIONS: dict[str, Callable[[Bench], Tables]] = {
 def run_sections(bench: Bench, names: Sequence[str] | None) -> Iterator[Result]:
     """The result so far, after each table: a later section that fails loses nothing."""
     names = choose("section", names or (), SECTIONS)
-    import_extra("onnxruntime", extra="onnx", purpose="The speed benchmark")
+    import_runtime("The speed benchmark")
     bench.dataset.choose_labels(None)  # Refuses a corpus without entities.
     result: Result = {
         "protocol": "speed",

@@ -1,23 +1,21 @@
 """The hooks for `spacy train`."""
 
-import copy
 from collections.abc import Sequence
 
 from spacy.language import Language
-from spacy.strings import StringStore
 from spacy.util import dot_to_object, resolve_dot_names
-from spacy.vocab import Vocab
 
 from spacy_crup.pipeline.gold import Gold, read_examples
 from spacy_crup.pipeline.guard import guard_update
 from spacy_crup.pipeline.learner import learners
-from spacy_crup.pipeline.meta import declare_requirements
+from spacy_crup.pipeline.saving import guard_saving
 
 
 def begin_task(nlp: Language, labels: Sequence[str] | None) -> None:
     """Have each component that will be trained begin a task on the training corpus."""
     labels, golds = read_training_corpus(nlp, labels)
     guard_update(nlp)
+    guard_saving(nlp)
     frozen = nlp.config.interpolate()["training"]["frozen_components"]
     for component in learners(nlp):
         component.nlp = nlp  # A sourced component still belongs to its source.
@@ -44,23 +42,3 @@ def read_training_corpus(
     examples = () if is_streamed and labels else corpus(nlp)
     found, golds = read_examples(examples, keep=not is_streamed)
     return found if labels is None else labels, golds
-
-
-def without_words(nlp: Language) -> Language:
-    """A stand-in for `nlp.to_disk` whose string store has only labels and words with vectors.
-
-    nlp: The pipeline, which is left as it is.
-    RETURNS: A pipeline that shares its components, and is good only for saving.
-    """
-    strings, vectors = nlp.vocab.strings, nlp.vocab.vectors
-    kept = [label for labels in nlp.pipe_labels.values() for label in labels]
-    kept += [strings[key] for key in vectors if key in strings]
-    stand_in = copy.copy(nlp)
-    stand_in.vocab = Vocab(strings=StringStore(kept), lookups=nlp.vocab.lookups)
-    stand_in.meta = copy.deepcopy(nlp.meta)
-    declare_requirements(stand_in)
-    # A vocab that is given vectors takes in all their strings, and lends them its own store.
-    vectors.strings = StringStore()
-    stand_in.vocab.vectors = vectors
-    vectors.strings = strings
-    return stand_in

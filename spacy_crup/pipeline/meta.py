@@ -1,13 +1,24 @@
 """Keep a pipeline's meta true as our components come, change and go. spaCy lists the labels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
 
+import srsly
 from spacy.language import Language
 from spacy.util import is_compatible_version, split_requirement
 
 from spacy_crup.encoding.int8.runtime import REQUIREMENT as RUNTIME_REQUIREMENT
+from spacy_crup.pipeline.credits import (
+    Meta,
+    credit_base,
+    credit_weights,
+    drop_weight_licenses,
+    write_licenses,
+)
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.stock import LabelMap
 
@@ -21,34 +32,77 @@ _COMPONENT_LIST = re.compile(r"(?<=Components: ).*(?=\.$)")
 def refresh_meta(nlp: Language) -> None:
     """Call after any change to the entities that `nlp` finds. Other components' scores stay."""
     meta = nlp.meta
+    declare_parts(nlp)
+    _drop_entity_scores(meta)
+    components = ", ".join(nlp.component_names)
+    meta["description"] = _COMPONENT_LIST.sub(lambda _: components, meta["description"] or "")
+
+
+def declare_parts(nlp: Language) -> None:
+    """List the sources, licences and requirements of what `nlp` holds now."""
+    meta, components = nlp.meta, [component for _, component in nlp.components]
+    needed = set(map(_name_of, _requirements(components)))
+    unneeded = {_PACKAGE, _name_of(RUNTIME_REQUIREMENT)} - needed
+    listed = meta.get("requirements", [])
+    meta["requirements"] = [one for one in listed if _name_of(one) not in unneeded]
+    drop_weight_licenses(meta)
+    _declare(meta, components, nlp.path)
+
+
+def declare_saved_component(path: Path, component: Any) -> None:
+    """Amend the pipeline, if any, in which `component` has just been saved as `path`.
+
+    A component that was sourced does not know the pipeline that it is in, and has no other way.
+    """
+    try:
+        saved = cast(Meta, srsly.read_json(file := path.parent / "meta.json"))
+    except ValueError:
+        return
+    if isinstance(saved, dict) and path.name in saved.get("components", ()):
+        _declare(meta := deepcopy(saved), [component], None)
+        if meta != saved:
+            srsly.write_json(file, meta)
+            write_licenses(meta, path.parent)
+
+
+def drop_unmeasured_scores(nlp: Language) -> None:
+    """`spacy train` records a zero for each score that the dev data could not give."""
+    weights = nlp.config["training"]["score_weights"]
+    scores = nlp.meta.get("performance") or {}
+    for name in [name for name in weights if not weights[name] and scores.get(name) == 0]:
+        del scores[name]
+
+
+def _declare(meta: Meta, components: Sequence[Any], folder: Path | None) -> None:
+    """A version that the user has pinned stays, unless it excludes this release."""
+    if credit_base(meta, folder):
+        _drop_entity_scores(meta)
+    credit_weights(meta, _models(components))
+    needed = {_name_of(requirement): requirement for requirement in _requirements(components)}
+    listed = [one for one in meta.get("requirements", []) if not _excludes_this_release(one)]
+    names = set(map(_name_of, listed))
+    meta["requirements"] = listed + [needed[name] for name in needed if name not in names]
+
+
+def _drop_entity_scores(meta: Meta) -> None:
     if scores := meta.get("performance"):
         meta["performance"] = {
             name: score
             for name, score in scores.items()
             if name != "speed" and not name.startswith("ents_")
         }
-    components = ", ".join(nlp.component_names)
-    meta["description"] = _COMPONENT_LIST.sub(lambda _: components, meta["description"] or "")
-    declare_requirements(nlp)
 
 
-def declare_requirements(nlp: Language) -> None:
-    """List what our components need. A version that the user has pinned stays while it is used."""
-    needed = {_name_of(requirement): requirement for requirement in _requirements(nlp)}
-    unneeded = {_PACKAGE, _name_of(RUNTIME_REQUIREMENT)} - needed.keys()
-    listed = [one for one in nlp.meta.get("requirements", []) if _name_of(one) not in unneeded]
-    listed = [one for one in listed if not _excludes_this_release(one)]
-    names = set(map(_name_of, listed))
-    nlp.meta["requirements"] = listed + [needed[name] for name in needed if name not in names]
+def _models(components: Sequence[Any]) -> list[TaggerModel]:
+    models = (getattr(component, "model", None) for component in components)
+    return [model for model in models if isinstance(model, TaggerModel)]
 
 
-def _requirements(nlp: Language) -> Iterator[str]:
-    for _, component in nlp.components:
-        model = getattr(component, "model", None)
-        if isinstance(model, TaggerModel) or isinstance(component, LabelMap):
-            yield _OWN_REQUIREMENT
-        if isinstance(model, TaggerModel) and model.encoder_model.attrs["int8"]:
-            yield RUNTIME_REQUIREMENT
+def _requirements(components: Sequence[Any]) -> Iterator[str]:
+    if _models(components) or any(isinstance(component, LabelMap) for component in components):
+        yield _OWN_REQUIREMENT
+    if any(model.encoder_model.attrs["int8"] for model in _models(components)):
+        yield RUNTIME_REQUIREMENT
 
 
 def _excludes_this_release(requirement: str) -> bool:

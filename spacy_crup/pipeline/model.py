@@ -10,20 +10,22 @@ import srsly
 import torch
 from spacy.tokens import Doc
 from spacy_transformers.architectures import create_TransformerModel_v3
-from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
+from spacy_transformers.data_classes import HFObjects
 from spacy_transformers.span_getters import get_doc_spans
 from thinc.api import Model, PyTorchWrapper_v3, get_torch_default_device
 from transformers import AutoModel
 
 from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.encoding.hub import PINNED, Origin
 from spacy_crup.encoding.int8.encoder import Int8Encoder, Int8Model
-from spacy_crup.encoding.pretrained import Complete, fetching, require_vocabulary
+from spacy_crup.encoding.pretrained import Checkpoint
 from spacy_crup.encoding.settings import EncoderSettings, default_encoder
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.decoding import Decoder, Found
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.pipeline.shim import confine
 
 # Each model's `Encoder`, and the weights that it was made for, which loading replaces. Kept here,
 # its caches, which have seen the training text, stay out of copies and pickles.
@@ -35,13 +37,20 @@ class EncoderModel(Model):
 
     def __init__(self, settings: EncoderSettings) -> None:
         layers = [_empty_transformer(settings.name or "")]
-        super().__init__("crup_encoder", _not_callable, layers=layers, attrs={"int8": None})
+        attrs = {"int8": None, "origin": None}
+        super().__init__("crup_encoder", _not_callable, layers=layers, attrs=attrs)
         self.settings = settings
 
     @property
     def source(self) -> str:
         """The hub name or folder that the weights came from."""
         return self.layers[0].attrs["name"]
+
+    @property
+    def origin(self) -> Origin:
+        """Earlier formats recorded only the name."""
+        known = PINNED[self.source].license if self.source in PINNED else ""
+        return self.attrs["origin"] or Origin(revision="", license=known, license_text="")
 
     @property
     def encoder(self) -> Encoder:
@@ -70,13 +79,10 @@ class EncoderModel(Model):
     def download(self, lang: str | None) -> None:
         """Fetch the weights that the settings name, or else the default for the language."""
         owner, name = self.layers[0], self.settings.name or default_encoder(lang)
-        # An unused pooler that the checkpoint lacks comes out the same every time.
-        with fetching(name), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            loaded = huggingface_from_pretrained(
-                name, {}, {"dtype": "float32"}, model_cls=Complete(AutoModel)
-            )
-        require_vocabulary(name, loaded.tokenizer)
+        checkpoint = Checkpoint(name)
+        tokenizer, transformer = checkpoint.tokenizer(), checkpoint.model(AutoModel)
+        loaded = HFObjects(tokenizer, transformer.to(get_torch_default_device()), None)
+        self.attrs["origin"] = checkpoint.origin()
         owner.attrs["name"] = name
         owner.attrs["set_transformer"](owner, loaded)
 
@@ -138,7 +144,7 @@ class TaggerModel(Model):
 
 
 def _empty_transformer(name: str) -> Model:
-    return create_TransformerModel_v3(name, get_doc_spans, {}, {"dtype": "float32"})
+    return confine(create_TransformerModel_v3(name, get_doc_spans, {}, {}))
 
 
 def _forward(

@@ -19,6 +19,7 @@ from spacy_crup.pipeline.decoding import Decoder, Found
 from spacy_crup.pipeline.entities import Ruled, add_entities, may_replace, ruled_spans
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.label_table import LabelTable, as_labels
+from spacy_crup.pipeline.meta import declare_saved_component
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.settings import ComponentSettings
 from spacy_crup.pipeline.stock import shown_as, stock_recognizers
@@ -154,6 +155,8 @@ class Recognizer(TrainablePipe):
         Path(path).mkdir(parents=True, exist_ok=True)
         for name, data in parts.items():
             Path(path, name).write_bytes(data)
+        if "model" in parts:
+            declare_saved_component(Path(path), self)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         """Load the component in place.

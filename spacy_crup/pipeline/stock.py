@@ -9,6 +9,8 @@ from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 
+from spacy_crup.pipeline.storage import damaged
+
 _FACTORIES = ("ner", "beam_ner")
 MAP_FACTORY = "crup_label_map"
 
@@ -47,7 +49,10 @@ class LabelMap(Pipe):
         Path(path).write_bytes(self.to_bytes())
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes(Path(path).read_bytes())
+        try:
+            return self.from_bytes(Path(path).read_bytes())
+        except ValueError:
+            raise damaged(str(path), "it is cut short or not ours") from None
 
 
 def stock_recognizers(nlp: Language) -> list[str]:

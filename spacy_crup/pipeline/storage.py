@@ -33,14 +33,14 @@ def read_state(parts: dict[str, bytes], source: str, *, with_model: bool) -> dic
         state = json.loads(parts["cfg"])
         version = int(state["format_version"])
     except (KeyError, TypeError, ValueError):
-        raise damaged(source, "its cfg is missing, cut short or not ours") from None
+        raise damaged(source, "its file `cfg` is missing, cut short or not ours") from None
     if version > FORMAT_VERSION:
         raise CrupError(
             f"{source} was saved in format {version}, and this spacy-crup reads up to "
             f"{FORMAT_VERSION}. Upgrade spacy-crup."
         )
     if with_model and zlib.crc32(parts.get("model", b"")) != state.get("model_checksum"):
-        raise damaged(source, "its model is missing, cut short or from another pipeline")
+        raise damaged(source, "its file `model` is missing, cut short or from another pipeline")
     return state
 
 
@@ -49,13 +49,13 @@ def read_weights(parts: dict[str, bytes], model: Model, source: str) -> None:
         shims = chain.from_iterable(_unpack(parts["model"])["shims"])
         weights = [_unpack(shim)["state"] or b"" for shim in shims]
     except (KeyError, TypeError, ValueError):
-        raise damaged(source, "its model is missing or cut short") from None
+        raise damaged(source, "its file `model` is missing or cut short") from None
     # spacy-transformers would hand a torch archive to `torch.load`. We never write one.
     if any(data.startswith(_ZIP_SIGNATURE) for data in weights):
         raise damaged(source, "its weights are a pickle, which is never opened")
     try:
         model.from_bytes(parts["model"])
-    except (KeyError, RuntimeError, ValueError) as error:
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise mismatched(source) from error
 
 

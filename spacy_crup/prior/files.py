@@ -28,11 +28,7 @@ def choose_prior(setting: str | None, encoder: Encoder) -> EntityPrior | None:
     """The prior that `setting` names. The shipped one is skipped if it is for another encoder."""
     if setting is None:
         return None
-    if setting == SHIPPED:
-        with as_file(files("spacy_crup") / "prior" / "minilm.safetensors") as path:
-            prior = read_prior(path)
-    else:
-        prior = read_prior(Path(setting))
+    prior = read_shipped_prior() if setting == SHIPPED else read_prior(Path(setting))
     features = probe(encoder).cpu()
     if len(features) == len(prior.probe):
         theirs, ours = prior.standardizer(torch.stack([prior.probe, features]))
@@ -44,6 +40,11 @@ def choose_prior(setting: str | None, encoder: Encoder) -> EntityPrior | None:
         f"The prior {setting} was trained for another encoder, or for other depths of it. "
         f"Train one for this encoder with `spacy-crup train-prior`."
     )
+
+
+def read_shipped_prior() -> EntityPrior:
+    with as_file(files("spacy_crup") / "prior" / "minilm.safetensors") as path:
+        return read_prior(path)
 
 
 def read_prior(path: Path) -> EntityPrior:

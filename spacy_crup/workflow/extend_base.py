@@ -9,6 +9,8 @@ from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.callbacks import read_training_corpus
 from spacy_crup.pipeline.guard import guard_update
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.meta import refresh_meta
+from spacy_crup.pipeline.saving import guard_saving
 from spacy_crup.workflow.learn.choice import TaskFacts
 from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import LearnConfig
@@ -43,6 +45,7 @@ def extend_base(
 def _take_over(nlp: Language, base: Language) -> None:
     if base.lang != nlp.lang:
         raise CrupError(f"The base's language is {base.lang}. Add --nlp.lang {base.lang}.")
+    refresh_meta(base)
     nlp.vocab, nlp.tokenizer, nlp.meta = base.vocab, base.tokenizer, base.meta
     nlp.config["nlp"]["tokenizer"] = base.config.interpolate()["nlp"]["tokenizer"]
     for name in base.component_names:
@@ -52,3 +55,4 @@ def _take_over(nlp: Language, base: Language) -> None:
     for component in learners(nlp):
         component.nlp = nlp
     guard_update(nlp)
+    guard_saving(nlp)

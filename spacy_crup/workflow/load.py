@@ -11,6 +11,7 @@ from spacy.util import is_package
 from spacy_crup.errors import CrupError
 from spacy_crup.output import staged
 from spacy_crup.workflow.history import record_step
+from spacy_crup.workflow.pipeline_folder import find_damaged_file, open_folder
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SPACY_PACKAGE_NAME = re.compile(r"[a-z]{2,3}_(core|ent|dep|sent)_\w+")
@@ -54,6 +55,8 @@ def import_classifier(
     """
     from spacy_crup.papers.fscil.importing import add_classifier
 
+    if isinstance(model, Path) and not model.is_dir():
+        raise CrupError(f"There is no model folder {model}. Check the path.")
     nlp = _load_pipeline(f"blank:{lang}")
     component = add_classifier(nlp, str(model), tag_names)
     record_step(nlp, "import", component.name, added=list(component.labels))
@@ -80,8 +83,10 @@ def use_gpu(gpu_id: int) -> None:
 
 def _load_pipeline(name: str | Path) -> Language:
     try:
-        return spacy.load(name)
+        return open_folder(name) if isinstance(name, Path) else spacy.load(name)
     except CrupError:
         raise
     except Exception as error:  # Each of a pipeline's components can fail in its own way.
+        if isinstance(name, Path) and (file := find_damaged_file(name)):
+            raise CrupError(f"{file} is cut short or damaged. Restore an intact copy.") from error
         raise CrupError(f"Cannot load the pipeline {name}: {str(error).strip()}") from error

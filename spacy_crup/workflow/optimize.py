@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from spacy.language import Language
 
 from spacy_crup.corpus import Problem, ReadOptions
+from spacy_crup.encoding.int8.runtime import import_runtime
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
@@ -34,8 +35,8 @@ def optimize(
     """
     if not isinstance(nlp, Language):
         raise CrupError(f"optimize takes a pipeline, not {nlp!r}. Open it with spacy_crup.load.")
-    for module in ("onnx", "onnxruntime"):
-        import_extra(module, extra="onnx", purpose="optimize")
+    import_extra("onnx", extra="onnx", purpose="optimize")
+    import_runtime("optimize")
     from spacy_crup.encoding.int8.convert import convert
 
     # Whatever can fail comes before the first change.

@@ -1,5 +1,6 @@
 """Train a prior on entities for an encoder."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,16 +59,22 @@ def train_prior(
         seed=seed,
         on_progress=on_progress or (lambda stage, done, total: None),
     )
-    with staged(output) as scratch:
+    with staged(output, overwrite=False) as scratch:
         write_prior(prior, scratch, about={"recipe": recipe.model_dump_json()})
 
 
 def _read(path: str | Path, lang: str, options: ReadOptions | None) -> list[Annotated]:
-    texts = []
+    texts, partial = [], 0
 
     def keep(doc: Doc) -> None:
-        if (gold := read_gold(Example(doc, doc))).words and not gold.missing:
+        nonlocal partial
+        if (gold := read_gold(Example(doc, doc))).missing:
+            partial += 1
+        elif gold.words:
             texts.append((gold.words, gold.entities))
 
     scan_corpus(path, BlankTokenizer(lang), options, on_doc=keep)
+    if partial:
+        message = f"{path}: texts left out, as not all their words are annotated: {partial:,}."
+        warnings.warn(message, stacklevel=2)
     return texts

@@ -48,24 +48,39 @@ def test_learning_from_files_saves_none_of_their_words(trained, tmp_path):
     assert "DRUG" in srsly.read_json(tmp_path / "out/vocab/strings.json")
 
 
-def test_without_words_saves_the_same_pipeline_less_the_words_of_examples(trained, tmp_path):
+def test_saving_leaves_out_the_words_of_examples_and_nothing_else(trained, tmp_path):
     trained.vocab.set_vector("codeine", numpy.arange(4, dtype="float32"))
     trained.vocab.vectors.name = "toy"
     trained.vocab.lookups.add_table("lexeme_norm", {"cos": "because"})
     trained.add_pipe("entity_ruler").add_patterns([{"label": "SHOP", "pattern": "shop"}])
     example = Example.from_dict(trained.make_doc(f"take {RARE}"), {"entities": [(5, 13, "DRUG")]})
     teach(trained, [example], schedule=TOKEN)
-    trained.to_disk(tmp_path / "plain")
-    spacy_crup.without_words(trained).to_disk(tmp_path / "private")
+    type(trained).to_disk(trained, tmp_path / "plain")
+    trained.to_disk(tmp_path / "private")
 
     assert holds_rare_word(tmp_path / "plain")
     assert not holds_rare_word(tmp_path / "private")
+    assert RARE.encode() not in trained.to_bytes()
     plain, private = contents(tmp_path / "plain"), contents(tmp_path / "private")
     assert [path.name for path in plain if plain[path] != private[path]] == ["strings.json"]
     loaded = spacy.load(tmp_path / "private")
     assert predictions(loaded) == predictions(trained)
     assert [loaded.vocab.strings[key] for key in loaded.vocab.vectors] == ["codeine"]
     assert trained.vocab.vectors.strings is trained.vocab.strings
+
+
+def test_a_foreign_component_keeps_the_strings_that_it_was_loaded_with(copy, tmp_path):
+    srsly.write_json(copy / "vocab" / "strings.json", ["needed"])
+    spacy.Language.component("foreign", func=foreign)
+    (nlp := spacy.load(copy)).add_pipe("foreign")
+    nlp(RARE)
+    nlp.to_disk(tmp_path / "out")
+    assert "needed" in srsly.read_json(tmp_path / "out/vocab/strings.json")
+    assert not holds_rare_word(tmp_path / "out")
+
+
+def foreign(doc):
+    return doc
 
 
 def test_loading_never_unpickles(trained_folder, shared, monkeypatch):
@@ -100,9 +115,9 @@ def truncate(path):
 
 DAMAGE = {
     "newer": (lambda folder: edit_cfg(folder, format_version=99), "Upgrade spacy-crup"),
-    "short cfg": (lambda folder: truncate(folder / "cfg"), "its cfg is"),
-    "short model": (lambda folder: truncate(folder / "model"), "its model is"),
-    "no model": (lambda folder: (folder / "model").unlink(), "its model is"),
+    "short cfg": (lambda folder: truncate(folder / "cfg"), "file `cfg` is"),
+    "short model": (lambda folder: truncate(folder / "model"), "file `model` is"),
+    "no model": (lambda folder: (folder / "model").unlink(), "file `model` is"),
     "no task": (lambda folder: edit_cfg(folder, task=None), "lacks the labels or the task"),
     "labels": (lambda folder: edit_cfg(folder, labels={"names": ["A"]}), "different labels"),
 }
@@ -143,7 +158,7 @@ def test_the_serializers_leave_out_what_is_excluded(trained, component, tmp_path
     assert ner.labels == ("PER", "PLACE")
     ner.from_disk(tmp_path, exclude=["model"])
     assert predictions(trained) == before
-    with pytest.raises(CrupError, match="its model is missing"):
+    with pytest.raises(CrupError, match="file `model` is missing"):
         ner.from_disk(tmp_path, exclude=["cfg"])
 
 

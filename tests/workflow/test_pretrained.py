@@ -1,12 +1,18 @@
 """Checkpoints that are incomplete, unusual, or easy to save wrongly."""
 
+import os
+import shutil
+
 import pytest
 import safetensors.torch
 import spacy
 import torch
+from huggingface_hub import constants
+from transformers import AutoModel
 
 import spacy_crup
 from spacy_crup import CrupError
+from spacy_crup.encoding import hub
 from spacy_crup.papers.fscil.importing import parse_tags
 from spacy_crup.pipeline import model
 from tests.support.tiny import save_model
@@ -87,3 +93,38 @@ def test_learning_on_the_cpu_starts_no_gpu(tiny_encoder, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "get_rng_state", lambda *_: pytest.fail("A GPU was started."))
     learn_on(tiny_encoder)
+
+
+@pytest.mark.parametrize("name", ["models/encodr", "./encodr", "other/models/encoder"])
+def test_a_mistyped_folder_is_not_looked_for_on_the_hub(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hub, "hf_hub_download", lambda *_: pytest.fail("The hub was asked."))
+    (tmp_path / "models").mkdir()
+    for use in (learn_on, spacy_crup.load):
+        with pytest.raises(CrupError, match="There is no model"):
+            use(name)
+
+
+def test_a_hub_model_is_fetched_privately_and_recorded(tiny_encoder, tmp_path, monkeypatch):
+    repository, revision = tmp_path / "models--owner--tiny", "a" * 40
+    snapshot = shutil.copytree(tiny_encoder, repository / "snapshots" / revision)
+    (snapshot / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
+    (snapshot / "LICENSE").write_text("Not for sale.")
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(revision)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    load, seen = AutoModel.from_pretrained, []
+
+    def watch(name, **options):
+        conversion = os.environ["DISABLE_SAFETENSORS_CONVERSION"]
+        seen.append((options["revision"], constants.HF_HUB_DISABLE_TELEMETRY, conversion))
+        return load(name, **options)
+
+    monkeypatch.setattr(AutoModel, "from_pretrained", watch)
+    teach(nlp := spacy.blank("xx"), "PER", encoder="owner/tiny")
+    assert seen == [(revision, True, "1")]
+    nlp.to_disk(tmp_path / "saved")
+    assert nlp.meta["license"] == "CC-BY-NC-4.0"
+    assert nlp.meta["sources"][0]["revision"] == revision
+    assert "Not for sale." in (tmp_path / "saved" / "LICENSES_SOURCES").read_text()

@@ -12,7 +12,6 @@ import spacy
 import spacy_crup
 from spacy_crup.cli import main
 from spacy_crup.workflow import check, load
-from tests.support.training import contents, predictions
 
 RECORD = {"text": "Łódź 北京", "spans": [{"start": 0, "end": 4, "label": "地名"}]}
 NOT_UTF8 = "caf\udce9"
@@ -95,16 +94,6 @@ def test_an_empty_folder_is_filled_where_renaming_cannot_replace_one(tmp_path, m
     (tmp_path / "out").mkdir()
     load.save(spacy.blank("xx"), tmp_path / "out")
     assert spacy.load(tmp_path / "out").lang == "xx"
-
-
-@pytest.mark.parametrize("inner", ["second", "vocab/second", "crup_ner/second"])
-def test_an_edit_saved_inside_its_base_leaves_the_base_whole(cli, trained_folders, tmp_path, inner):
-    nlp, base = spacy.load(trained_folders["crup_ner"]), tmp_path / "base"
-    nlp.to_disk(base)
-    before = contents(base)
-    assert cli("labels", "remove", base, "PER", "-o", base / inner)[0] == 0
-    assert before.items() <= contents(base).items()
-    assert predictions(spacy.load(base)) == predictions(nlp)
 
 
 def test_suggest_keeps_to_the_pipeline_s_longest_text(shared, monkeypatch):

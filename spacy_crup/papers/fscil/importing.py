@@ -6,9 +6,9 @@ from typing import Any, cast
 
 import torch
 from spacy.language import Language
-from transformers import AutoConfig, AutoModelForTokenClassification
+from transformers import AutoModelForTokenClassification
 
-from spacy_crup.encoding.pretrained import Complete, fetching
+from spacy_crup.encoding.pretrained import Checkpoint
 from spacy_crup.errors import CrupError
 from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag
 from spacy_crup.papers.fscil.component import FscilRecognizer
@@ -27,8 +27,8 @@ _PROBE = ("The", "committee", "met", "in", "Lisbon", "on", "Tuesday", ".")
 
 def add_classifier(nlp: Language, name: str, tag_names: Sequence[str] | None) -> FscilRecognizer:
     """Add a component that finds what the classifier `name` finds."""
-    with fetching(name):
-        config = AutoConfig.from_pretrained(name)
+    checkpoint = Checkpoint(name)
+    config = checkpoint.config
     if not any(kind.endswith("ForTokenClassification") for kind in config.architectures or ()):
         raise CrupError(
             f"{name} is not a token classifier. To train a first model on it, use "
@@ -36,9 +36,7 @@ def add_classifier(nlp: Language, name: str, tag_names: Sequence[str] | None) ->
         )
     own_names = [config.id2label[index] for index in range(config.num_labels)]
     labels, roles = parse_tags(name, own_names, tag_names)
-    with fetching(name):
-        loader = Complete(AutoModelForTokenClassification)
-        original = loader.from_pretrained(name, dtype=torch.float32).eval()
+    original = checkpoint.model(AutoModelForTokenClassification).eval()
 
     encoder = {"name": name, "top_first_piece": True, "window": _WINDOW, "passage": 0}
     component = cast(
