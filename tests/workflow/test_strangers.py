@@ -107,12 +107,12 @@ def test_a_link_is_followed_only_into_the_hub_s_cache(folder, tmp_path):
 def test_an_int8_graph_reads_no_file_and_sends_no_telemetry(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    (tmp_path / "private").write_bytes(bytes(8))
-    weight = numpy_helper.from_array(numpy.zeros(1, dtype="int64"), "weight")
+    (tmp_path / "private").write_bytes(bytes(8000))
+    weight = numpy_helper.from_array(numpy.zeros(1000, dtype="int64"), "weight")
     set_external_data(weight, "private")
     weight.ClearField("raw_data")
-    ends = ([helper.make_tensor_value_info(one, TensorProto.INT64, [1])] for one in (INPUT, "sum"))
-    node = helper.make_node("Add", [INPUT, "weight"], ["sum"])
+    ends = ([helper.make_tensor_value_info(one, TensorProto.INT64, [1])] for one in (INPUT, "out"))
+    node = helper.make_node("Gather", ["weight", INPUT], ["out"])
     graph = helper.make_graph([node], "graph", *ends, [weight])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     with pytest.raises(CrupError, match="private"):
