@@ -102,7 +102,13 @@ def decode(source: ByteSource, reading: Reading) -> TextFile:
     if reading.allow_raw and not named and encoding in _WESTERN:
         encoding = "utf-8"  # No detector tells code pages apart by a few names, so this is refused.
     text = head.decode(encoding, "ignore").lstrip("\ufeff")
-    if "\0" in text[:1024] and not head.startswith(_BYTE_ORDER_MARKS):
+    start = text[:1024]
+    # A log or a fixed-width export may have a NUL here and there.
+    has_few = reading.allow_raw and 10 * start.count("\0") < len(start)
+    is_text = head.startswith(_BYTE_ORDER_MARKS) or (
+        has_few and (head.isascii() or _is_utf_8(head))
+    )
+    if "\0" in start and not is_text:
         raise source.place.error(
             "This is a binary file of a kind that cannot be read. "
             "Pass text, JSON, CSV, Parquet or .spacy data, plain or in a gzip or zip file."

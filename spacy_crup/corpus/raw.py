@@ -6,7 +6,8 @@ chance, so here a file must say what it is by its name, or show it in every line
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, product
 from pathlib import PurePath
 
 from spacy_crup.corpus.csv_rows import csv_rows
@@ -14,20 +15,25 @@ from spacy_crup.corpus.decoding import TextFile, decode
 from spacy_crup.corpus.detection import BinaryFormat, Content, Rows, TextFormat, first_found
 from spacy_crup.corpus.formats import json_rows, table
 from spacy_crup.corpus.formats.columns.headers import names_words_and_tags
-from spacy_crup.corpus.keys import SPAN_KEYS, TEXT_KEYS
+from spacy_crup.corpus.keys import TEXT_KEYS
 from spacy_crup.corpus.problems import show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.sources import ByteSource
 from spacy_crup.corpus.tags import OUTSIDE_TAG, is_tag
 from spacy_crup.errors import CrupError
 
+#: spaCy's parser and `ner` need about a gigabyte for so many characters.
+_LONGEST_PIECE = 100_000
 _JSON = (".json", ".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv")
 _ANNOTATIONS = (".ann", ".bio", ".conll", ".conllu", ".iob", ".iob2", ".py", ".yaml", ".yml")
+_ANNOTATION_KEYS = ("tokens", "spans", "entities", "annotations")
 _BRAT_SETTINGS = re.compile(r"(annotation|visual|tools|kb_shortcuts)\.conf")
 _DELIMITERS = "\t,;|"
+_HEADER_SEARCH_LINES = 10
 _CELL_END = re.compile(f"[{_DELIMITERS}]")
 _START_TAG = re.compile(r"(?<![^\s/])B-[A-Z]{2,}\b")
+_BARE_LABEL = re.compile(r"\S+(\t\S{3,}| [A-Z_]{3,})")
 _COLUMN_NAME = re.compile(r"[\w.:#-]*( [\w#]+){0,2}")
 #: Formats without plain tags: how each begins, and what each of its other lines is.
 _GRAMMARS = [
@@ -52,7 +58,22 @@ def find_raw_content(source: ByteSource, reading: Reading) -> Content:
         content = first_found(TextFormat, file, reading)
     elif suffix in _TABLES or _is_table(file, reading):
         content = _table(file, reading)
-    return _lines(file) if content is None else content
+    if content is not None:
+        return content
+    top = product(file.sample[:_HEADER_SEARCH_LINES], _DELIMITERS)
+    if any(_header_width(line, mark, reading) > (suffix not in _TABLES) for line, mark in top):
+        _report_near_miss(file, reading, "a table", ".csv")
+    return _lines(file)
+
+
+def in_pieces(text: str, max_length: int = _LONGEST_PIECE) -> list[str]:
+    """`text` whole if it fits, and else cut after lines, sentences or words, with nothing lost."""
+    if len(text) <= max_length:
+        return [text]
+    some = f".{{1,{min(max_length, _LONGEST_PIECE)}}}"
+    return re.findall(
+        rf"{some}\Z|{some}(?<=\n)|{some}(?<=[.!?]\s)|{some}(?<=\s)|{some}", text, re.S
+    )
 
 
 def _lines(file: TextFile) -> Iterator[TextRecord]:
@@ -60,7 +81,7 @@ def _lines(file: TextFile) -> Iterator[TextRecord]:
         yield TextRecord(file.at(number), line.removesuffix("\n").removesuffix("\r"), Coverage.RAW)
 
 
-def _json(file: TextFile, reading: Reading, *, is_named: bool) -> Content | None:
+def _json(file: TextFile, reading: Reading, *, is_named: bool) -> Rows | None:
     """Under another name, JSON must be sound, and each of its first rows a text's record."""
     if is_named:
         return json_rows.find_rows(file, reading)
@@ -69,9 +90,7 @@ def _json(file: TextFile, reading: Reading, *, is_named: bool) -> Content | None
     except CrupError:
         return None
     if rows and not all(_is_record(row, reading) for row in (rows.with_faults or rows).sample):
-        cause = "Not every line is a JSON record with a text, so each line is taken as it stands."
-        fix = "To read it as JSON, end its name in .jsonl."
-        reading.problems.append(file.at().problem("plain-text", cause, fix))
+        _report_near_miss(file, reading, "JSON records with a text", ".jsonl")
         return None
     return rows
 
@@ -82,7 +101,7 @@ def _is_record(row: object, reading: Reading) -> bool:
             return True
         case dict():
             has_text = any(isinstance(row.get(key), str) for key in _text_names(reading))
-            return has_text or any(isinstance(row.get(key), list) for key in ("tokens", *SPAN_KEYS))
+            return has_text or any(isinstance(row.get(key), list) for key in _ANNOTATION_KEYS)
     return False
 
 
@@ -114,38 +133,50 @@ def _is_tagged(file: TextFile) -> bool:
 
 def _all_have_tags(lines: Iterable[str]) -> bool:
     """A list can end each line in "O" or in "B-side", but only tags do both."""
-    is_outside = set()
+    outside = labelled = bare = 0
     for line in lines:
         cells = [cell.strip(' "') for cell in _CELL_END.split(line)]
         ends = [cell.rpartition(" ")[2].rpartition("/")[2] for cell in cells]
-        tags = set(filter(is_tag, ends + cells[1:]))
-        if not tags and not line.startswith(("#", "-DOCSTART-")):
+        if tags := {tag.upper() for tag in filter(is_tag, ends + cells[1:])}:
+            outside += OUTSIDE_TAG in tags
+            labelled += tags != {OUTSIDE_TAG} or _START_TAG.search(line) is not None
+        elif _BARE_LABEL.fullmatch(line):
+            bare += 1
+        elif not line.startswith(("#", "-DOCSTART-")):
             return False
-        tags.update(_START_TAG.findall(line))
-        is_outside |= {tag.upper() == OUTSIDE_TAG for tag in tags}
-    return len(is_outside) == 2
+    return outside > bare and labelled + bare > 0
 
 
 def _is_table(file: TextFile, reading: Reading) -> bool:
     """Whether the first line names a column of text among others, and every row has them all."""
     for delimiter in _DELIMITERS:
-        header = [cell.strip('"') for cell in file.sample[0].split(delimiter)]
-        has_text = {*header, *map(str.lower, header)} & set(_text_names(reading))
-        if has_text and len(header) > 1 and all(map(_COLUMN_NAME.fullmatch, header)):
-            rows = csv_rows(file, delimiter, skip_spaces=False)
-            try:
-                widths = (len(cells) for _, cells in islice(rows, 1, None) if cells)
-                return set(widths) == {len(header)}
-            except CrupError:
-                return False
+        if (width := _header_width(file.sample[0], delimiter, reading)) > 1:
+            rows = (cells for _, cells in csv_rows(file, delimiter, skip_spaces=False))
+            with suppress(CrupError):
+                return {len(row) for row in islice(rows, 1, None) if "".join(row).strip()} == {
+                    width
+                }
     return False
+
+
+def _header_width(line: str, delimiter: str, reading: Reading) -> int:
+    """0 unless the line is a row of names, the text's among them. Prose has spaces after commas."""
+    names = [cell.rstrip().strip('"') for cell in line.split(delimiter)]
+    has_text = not {*names, *map(str.lower, names)}.isdisjoint(_text_names(reading))
+    return len(names) if has_text and all(map(_COLUMN_NAME.fullmatch, names)) else 0
+
+
+def _report_near_miss(file: TextFile, reading: Reading, kind: str, suffix: str) -> None:
+    cause = f"The file is not {kind} throughout, so each line is taken as it stands."
+    fix = f"If it is meant to be, mend it, or end its name in {suffix}."
+    reading.problems.append(file.at().problem("plain-text", cause, fix))
 
 
 def _table(file: TextFile, reading: Reading) -> Content | None:
     """A header is the one line that is no text, so it must not be a guess."""
     rows = table.FORMAT.find(file, reading)
     if not isinstance(rows, Rows) or rows.first is None:
-        return None
+        return rows
     known = {"id", "body", "tokens", "annotation_id", *TEXT_KEYS, *_text_names(reading)}
     header = next(filter(str.strip, file.sample))
     if known.isdisjoint(rows.first) and not (header.islower() and " " not in header):
@@ -153,4 +184,8 @@ def _table(file: TextFile, reading: Reading) -> Content | None:
             f"Cannot tell whether {show(header)} is a header. If it is, name the column of the "
             "text with --text-key. To take every line as it stands, end the file's name in .txt."
         )
+    above = [line for line in file.sample[: (next(iter(rows))[0].line or 1) - 1] if line.strip()]
+    if len(above) > 1:
+        cause = f"Of the {len(above)} lines above the table's first row, none was taken for a text."
+        reading.problems.append(file.at(1).problem("heading", cause, text=above[0]))
     return rows

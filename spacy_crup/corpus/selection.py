@@ -16,7 +16,7 @@ from spacy_crup.corpus.problems import (
     UnknownFormatError,
     show,
 )
-from spacy_crup.corpus.raw import find_raw_content
+from spacy_crup.corpus.raw import find_raw_content, in_pieces
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.sources import ByteSource, find_sources
 from spacy_crup.corpus.unseen import leaving_out_unseen
@@ -130,6 +130,9 @@ def _source_records(source: ByteSource, reading: Reading) -> Iterator[TextRecord
             )
         if is_annotated is False and reading.allow_raw:
             record.coverage = Coverage.RAW
+            if record.words is None:
+                yield from (replace(record, text=piece) for piece in in_pieces(record.text))
+                continue
         elif is_annotated is False and record.coverage is Coverage.RAW and record.text.strip():
             raise record.place.bad(
                 f"Found no entity annotations in this file, only the text {show(record.text)}. "

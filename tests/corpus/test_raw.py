@@ -4,8 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spacy_crup.corpus import ReadOptions, read_corpus, read_texts
+from spacy_crup.corpus.raw import in_pieces
 from spacy_crup.errors import CrupError
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -24,6 +27,7 @@ PLAIN = {
     "conll": "-DOCSTART- O\nAnna B-PER\nsleeps O\nThat is an example.",
     "slashes": "Anna/B-PER sleeps/O\nShe/O is/O here/O\nand so on",
     "grades": "Anna\tB-plus\nBob\tB-minus",
+    "blood groups": "Anna\tO\nBob\tAB\nChen\tO",
     "pubtator": "12|t|A title\nSomething else",
     "webanno": "#FORMAT=WebAnno TSV 3.3\nis how such a file begins",
     "brat": "T1\tDrug 0 5\tXanax\nT2\tDrug 9 12\tLSD",
@@ -32,6 +36,7 @@ PLAIN = {
     "uneven table": "id,text\n1,Anna left\nThat was all.",
     "title": 'text\n"Anna" left, then',
     "wide log": "\n".join("\t".join([str(row), *"abcdefghi"]) for row in range(1, 4)),
+    "nul": "Anna left Paris at noon.\0\nBob stayed in Rome.",
     "separators": " a\x0bb\x0cc\x1cd\x85e\u2028f\rg\t\n\ufeffh\xa0",
 }
 
@@ -52,6 +57,11 @@ def test_annotated_files_keep_their_texts_and_gold(english):
             gold = read_corpus(INPUTS / name, english, options)
             raw = read_corpus(INPUTS / name, english, options, allow_raw=True)
             assert (raw.texts, raw.mentions) == (gold.texts, gold.mentions), name
+
+
+def test_tokens_may_have_bare_labels(write):
+    path = write("Anna\tperson-other\nsleeps\tO\n.\tO\n\nNo\tO\n", "train.txt")
+    assert list(read_texts(path)) == ["Anna sleeps .", "No"]
 
 
 def test_a_name_lets_json_have_any_layout(write):
@@ -76,3 +86,34 @@ def test_a_code_page_is_never_guessed(write, text, encoding):
     with pytest.raises(CrupError, match=r"line 1.*--encoding"):
         list(read_texts(legacy))
     assert list(read_texts([legacy, unicode], ReadOptions(encoding=encoding))) == [text, text]
+
+
+@pytest.mark.parametrize("kind", ["json first", "late header", "uneven table"])
+def test_a_near_miss_is_pointed_out(write, kind):
+    problems = []
+    list(read_texts(write(PLAIN[kind]), problems=problems))
+    assert [problem.kind for problem in problems] == ["plain-text"]
+
+
+def test_a_table_may_be_untidy_under_any_name(write):
+    assert list(read_texts(write("id \ttext \n  \n1\tAnna left\n"))) == ["Anna left"]
+
+
+def test_a_title_above_a_table_is_counted(write):
+    problems = []
+    path = write("Our posts\nid,text\n1,Anna left", "a.csv")
+    assert list(read_texts(path, problems=problems)) == ["Anna left"]
+    assert [(problem.kind, problem.text) for problem in problems] == [("heading", "Our posts")]
+
+
+@given(st.text("ab .\n"), st.integers(1, 9))
+def test_pieces_fit_and_lose_nothing(text, longest):
+    pieces = in_pieces(text, longest)
+    assert "".join(pieces) == text and max(map(len, pieces)) <= longest
+
+
+def test_a_line_of_any_length_can_be_compared_on(write, english):
+    line = ("word" * 250 + " ") * 1001
+    assert (
+        "".join(doc.text for doc in read_corpus(write(line), english, allow_raw=True).docs) == line
+    )
