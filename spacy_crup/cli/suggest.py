@@ -36,12 +36,14 @@ def suggest(
     """Pick the raw texts to annotate next: those that the model is least sure about."""
     shared.check_paths(model, output)
     from spacy_crup.corpus import read_texts
+    from spacy_crup.corpus.raw import in_pieces
     from spacy_crup.workflow.load import load, use_gpu
     from spacy_crup.workflow.suggest import for_doccano, suggest
 
     use_gpu(gpu_id)
     problems: list[Problem] = []
-    texts = read_texts(text, options, problems=problems)
+    lines = read_texts(text, options, problems=problems)
+    texts = (piece for line in lines for piece in in_pieces(line))
     annotated = read_texts(exclude, options, problems=problems) if exclude else ()
     chosen = parse_labels(labels)
     records = suggest(load(model), texts, count=count, labels=chosen, exclude=annotated)

@@ -17,6 +17,7 @@ from spacy_crup.workflow.apply.read import read_records
 from spacy_crup.workflow.apply.records import Record, in_batches
 from spacy_crup.workflow.apply.shards import Shard, ShardFolder, read_summary, write_shard
 from spacy_crup.workflow.apply.write import output_format
+from spacy_crup.workflow.copying import private_copy
 from spacy_crup.workflow.load import load
 
 _LISTED_ERRORS = 20
@@ -34,7 +35,7 @@ class Applied:
     bad_records: int = 0
     #: The first few of those errors, as "file:position: cause".
     errors: list[str] = field(default_factory=list)
-    #: Doubts about whole files, such as a guessed encoding.
+    #: Doubts about whole files, such as lines that resemble JSON.
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -52,7 +53,7 @@ def apply(
 
     An interrupted run leaves a folder of shards beside `output`, from which the next one goes on.
 
-    model: A pipeline, or anything that `load` opens.
+    model: A pipeline, which other threads may use meanwhile, or anything that `load` opens.
     source: A file or folder of texts.
     output: The path to create. Its extension chooses its format.
     scheduler: The address of a Dask scheduler, whose workers then run the model.
@@ -71,7 +72,11 @@ def apply(
     result = Applied()
     reading = Reading(options or ReadOptions(), problems=result.problems)
     records = read_records(source, reading, id_key)
-    nlp = model if isinstance(model, Language) else load(model)
+    if isinstance(model, Language):
+        nlp, zone = private_copy(model)
+    else:
+        nlp = load(model)
+        zone = nlp.memory_zone
     digest = fingerprint(model, nlp)
     folder = ShardFolder(output, model_fingerprint=digest, as_docs=as_docs)
     report_progress = on_progress or (lambda count: None)
@@ -89,7 +94,7 @@ def apply(
     batches = unfinished(in_batches(records))
     finished: Iterator[tuple[Path, Shard]]
     if scheduler is None or isinstance(model, Language):
-        finished = ((path, annotate(nlp, batch, as_docs=as_docs)) for path, batch in batches)
+        finished = ((path, annotate(nlp, zone, batch, as_docs=as_docs)) for path, batch in batches)
     else:
         finished = annotate_on_cluster(batches, scheduler, model, digest, as_docs=as_docs)
     for path, shard in finished:

@@ -2,22 +2,25 @@
 
 import json
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
-from spacy_crup.annotations import Entity, confidence
+from spacy_crup.annotations import Entity, confidence, set_confidences
+from spacy_crup.corpus.raw import in_pieces
 from spacy_crup.workflow.apply.records import Record
 from spacy_crup.workflow.apply.shards import Shard, ShardSummary
+from spacy_crup.workflow.copying import Zone
 
 _Annotated = list[tuple[Record, Doc]]
 
 
-def annotate(nlp: Language, batch: Sequence[Record], *, as_docs: bool) -> Shard:
+def annotate(nlp: Language, zone: Zone, batch: Sequence[Record], *, as_docs: bool) -> Shard:
     """One output record for each input record, bad ones included."""
     # Without the zone, the vocabulary would keep every word of the corpus.
-    with nlp.memory_zone():
+    with zone():
         annotated = _run_isolating_failures(nlp, batch)
         summary = ShardSummary(
             records=len(annotated),
@@ -31,8 +34,12 @@ def annotate(nlp: Language, batch: Sequence[Record], *, as_docs: bool) -> Shard:
 def _run_isolating_failures(nlp: Language, batch: Sequence[Record]) -> _Annotated:
     """Halve a batch that fails until the record at fault stands alone."""
     try:
-        docs = iter(nlp.pipe(_input(nlp, record) for record in batch if not record.error))
-        return [(record, Doc(nlp.vocab) if record.error else next(docs)) for record in batch]
+        inputs = [_inputs(nlp, record) for record in batch]
+        docs = iter(nlp.pipe(chain.from_iterable(inputs)))
+        return [
+            (record, _joined(nlp, [next(docs) for _ in own]))
+            for record, own in zip(batch, inputs, strict=True)
+        ]
     except MemoryError:
         raise
     except Exception as error:  # Any component may raise anything.
@@ -44,11 +51,25 @@ def _run_isolating_failures(nlp: Language, batch: Sequence[Record]) -> _Annotate
     return [pair for half in halves for pair in _run_isolating_failures(nlp, half)]
 
 
-def _input(nlp: Language, record: Record) -> str | Doc:
+def _inputs(nlp: Language, record: Record) -> Sequence[str | Doc]:
+    if record.error:
+        return []
     if record.tokens is None:
-        return record.text or ""
+        return in_pieces(record.text or "", nlp.max_length)
     words, spaces = record.tokens
-    return Doc(nlp.vocab, words=words, spaces=spaces)
+    return [Doc(nlp.vocab, words=words, spaces=spaces)]
+
+
+def _joined(nlp: Language, pieces: list[Doc]) -> Doc:
+    if len(pieces) < 2:
+        return pieces[0] if pieces else Doc(nlp.vocab)
+    scores = [confidence(entity) for piece in pieces for entity in piece.ents]
+    for piece in pieces:
+        piece.user_data = {}  # Its values cannot be merged, and are never written.
+    doc = Doc.from_docs(pieces, ensure_whitespace=False)
+    scored = zip(doc.ents, scores, strict=True)
+    set_confidences(doc, [(entity, score) for entity, score in scored if score is not None])
+    return doc
 
 
 def _origin(record: Record) -> dict[str, Any]:

@@ -4,9 +4,9 @@ Workers only compute. The caller reads the input and writes the shards, so the m
 shared storage but the model, and a worker that dies leaves nothing half-written.
 """
 
+import pickle
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -37,6 +37,12 @@ def annotate_on_cluster(
     distributed = import_extra("distributed", extra="dask", purpose="A scheduler")
     # Workers have their own working directories.
     name = str(Path(model).absolute() if Path(model).exists() else model)
+
+    # The scheduler unpickles what is submitted. A nested function travels by value and the task
+    # as bytes, so only the workers need this package.
+    def run(task: bytes) -> bytes:
+        return pickle.dumps(pickle.loads(task)())
+
     waiting = iter(batches)
     running: dict[Any, tuple[Path, Record]] = {}
     with _connect(distributed, scheduler) as client:
@@ -47,9 +53,8 @@ def annotate_on_cluster(
             except OSError as error:
                 raise _lost(scheduler) from error
             for path, batch in islice(waiting, max(0, room)):
-                # Bound here, since Dask would search a list among the arguments for task keys.
                 task = partial(_annotate_on_worker, name, model_fingerprint, batch, as_docs)
-                future = client.submit(task, pure=False)
+                future = client.submit(run, pickle.dumps(task), pure=False)
                 running[future] = (path, batch[0])
                 finished.add(future)
             if not running:
@@ -57,12 +62,12 @@ def annotate_on_cluster(
             future = next(finished)
             path, first = running.pop(future)
             try:
-                shard = future.result()
-            except (CancelledError, OSError) as error:
-                raise _lost(scheduler) from error
+                shard = pickle.loads(future.result())
             except CrupError:
                 raise
             except Exception as error:
+                if future.status != "error":  # Else the task itself has failed, in whatever way.
+                    raise _lost(scheduler) from error
                 raise CrupError(
                     f"The batch from {first.file}:{first.position} failed on the cluster with "
                     f"{type(error).__name__}: {error}"
@@ -72,7 +77,8 @@ def annotate_on_cluster(
 
 def _annotate_on_worker(model: str, expected: str, batch: list[Record], as_docs: bool) -> Shard:
     with _PIPELINE_LOCK:
-        return annotate(_load_once(model, expected), batch, as_docs=as_docs)
+        nlp = _load_once(model, expected)
+        return annotate(nlp, nlp.memory_zone, batch, as_docs=as_docs)
 
 
 @lru_cache(maxsize=1)

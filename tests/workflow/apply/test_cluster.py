@@ -1,6 +1,9 @@
+import asyncio
 import os
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -71,6 +74,53 @@ def test_a_worker_with_another_copy_of_the_model_is_refused(
     monkeypatch.setattr("spacy_crup.workflow.apply.fingerprint", lambda model, nlp: "other")
     with pytest.raises(CrupError, match="differs from this machine's"):
         apply(model, source, tmp_path / "out.jsonl", scheduler=client.scheduler.address)
+
+
+def test_a_tasks_own_fault_is_not_blamed_on_the_scheduler(client, model, source, tmp_path):
+    def break_loading(is_broken):
+        from spacy_crup.workflow.apply import cluster, fingerprint
+
+        def fail(*_):
+            raise OSError("the disk is full")
+
+        cluster._load_once.cache_clear()
+        cluster.fingerprint = fail if is_broken else fingerprint
+
+    client.run(break_loading, True)
+    try:
+        with pytest.raises(CrupError, match="failed on the cluster with OSError: the disk is full"):
+            apply(model, source, tmp_path / "out.jsonl", scheduler=client.scheduler.address)
+    finally:
+        client.run(break_loading, False)
+
+
+SCHEDULER = """
+import asyncio, sys
+from distributed import Scheduler
+
+async def main():
+    async with Scheduler(host="127.0.0.1", port=0, dashboard_address="127.0.0.1:0") as scheduler:
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+
+sys.modules["spacy_crup"] = None
+asyncio.run(main())
+"""
+
+
+def test_the_scheduler_needs_only_dask(model, source, tmp_path):
+    async def run(address):
+        async with distributed.Worker(address, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
+            return await asyncio.to_thread(
+                apply, model, source, tmp_path / "out.jsonl", scheduler=address
+            )
+
+    command = [sys.executable, "-c", SCHEDULER]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as scheduler:
+        try:
+            assert asyncio.run(run(scheduler.stdout.readline().strip())).entities == 40
+        finally:
+            scheduler.kill()
 
 
 def test_a_scheduler_that_does_not_answer_is_named(model, source, tmp_path):

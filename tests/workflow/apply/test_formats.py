@@ -2,7 +2,9 @@ import gc
 import gzip
 import json
 import sys
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -115,6 +117,38 @@ def test_a_doubt_about_a_file_is_reported(nlp, tmp_path):
     (tmp_path / "input").write_text('{"level": "Xanax"}')
     result = apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
     assert [problem.kind for problem in result.problems] == ["plain-text"]
+
+
+@pytest.mark.parametrize("can_be_copied", [True, False])
+def test_docs_that_others_make_meanwhile_stay_valid(nlp, source, tmp_path, can_be_copied):
+    docs = []
+
+    @Language.component(f"apply_test_meanwhile_{can_be_copied}")
+    def meanwhile(doc):
+        with ThreadPoolExecutor(1) as thread:
+            docs.append(thread.submit(nlp.make_doc, "Qwxz took Xanax").result())
+        return doc
+
+    nlp.add_pipe(f"apply_test_meanwhile_{can_be_copied}")
+    nlp.lock = None if can_be_copied else threading.Lock()
+    apply(nlp, source, tmp_path / "out.jsonl")
+    assert [token.text for token in docs[0]] == ["Qwxz", "took", "Xanax"]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.spacy"])
+def test_a_text_over_the_pipelines_limit_is_annotated_whole(nlp, tmp_path, read_rows, name):
+    nlp.add_pipe("apply_test_scorer")
+    nlp.max_length, text = 50, "Take  Xanax. " * 20 + "x" * 120
+    (tmp_path / "input").write_text(text)
+    assert apply(nlp, tmp_path / "input", tmp_path / name).entities == 20
+    if name == "out.spacy":
+        (doc,) = read_docs(tmp_path / name)
+        assert (doc.text, set(map(confidence, doc.ents))) == (text, {0.25})
+    else:
+        (row,) = read_rows(tmp_path / name)
+        assert {(text[one["start"] : one["end"]], one["score"]) for one in row["spans"]} == {
+            ("Xanax", 0.25)
+        }
 
 
 def test_a_doc_bin_keeps_its_tokens_but_not_its_entities(nlp, tmp_path):
