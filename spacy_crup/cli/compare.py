@@ -32,6 +32,7 @@ def compare(
     from spacy_crup.workflow.compare import compare
     from spacy_crup.workflow.data import as_corpus
     from spacy_crup.workflow.load import load, use_gpu
+    from spacy_crup.workflow.unused import with_unused
 
     chosen = parse_labels(labels)
     use_gpu(gpu_id)
@@ -39,5 +40,5 @@ def compare(
     corpus = as_corpus(text, new_nlp, options, allow_raw=True)
     print_problems(corpus.problems)
     comparison = compare(old_nlp, new_nlp, corpus.docs, labels=chosen or corpus.labels)
-    comparison = named(comparison, old, new, text)
+    comparison = named(with_unused(comparison, corpus.problems), old, new, text)
     show_comparison(comparison, "compare", as_json=as_json, html=html, max_drop=max_drop)

@@ -30,7 +30,7 @@ def distill(
     max_drop: MaxDropOption = None,
     options: ReadFlags,
 ) -> None:
-    """Write a plain spaCy pipeline with the same labels, for use without torch."""
+    """Write a pipeline with the same labels that needs only what its base needed."""
     shared.check_paths(model, output, *raw, *(gold or ()), dev, config, html=html)
 
     from spacy_crup.workflow.distill import distill

@@ -60,18 +60,20 @@ def teach(
     from spacy_crup.page.server import listen, serve
     from spacy_crup.workflow.load import save
     from spacy_crup.workflow.teach import Session, Trainee
+    from spacy_crup.workflow.unused import with_unused
 
     chosen = parse_labels(labels) or []
     data = [*(examples or ()), answers]
     names = (base, output, text, data, term_arguments(terms, chosen, text[0]))
     finished: list[Comparison] = []
+    problems: list[Problem] = []
 
     def finish() -> list[str]:
         require_new_output(output)
         nlp, report = session.finish()
         assert report.comparison is not None
         save(nlp, output)
-        finished.append(comparison := named(report.comparison, *names))
+        finished.append(comparison := named(with_unused(report.comparison, problems), *names))
         write_page(page, comparison.to_html(), "teach")
         verdict = comparison.verdict
         saved = f"The report is {page}, and your answers are in {answers}."
@@ -85,7 +87,6 @@ def teach(
 
     with listen(port) as listener:
         print_note(f"Loading {base}")
-        problems: list[Problem] = []
         trainee = Trainee(
             base,
             read_texts(text, options, problems=problems),
@@ -99,6 +100,7 @@ def teach(
         )
         print_problems(problems + trainee.problems)
         with Session(trainee, answers) as session:
+            print_note(session.reach)
             serve(session, listener, finish=finish, on_ready=announce)
     if not finished:
         stderr.print("Stopped before a model was saved. Run the same command to go on.")

@@ -55,6 +55,7 @@ class Comparison(Measurements):
             "terms": self.terms and asdict(self.terms),
             "before": asdict(self.before),
             "after": asdict(self.after),
+            "unused": list(self.unused),
             "warnings": self.warnings,
         }
 
@@ -76,6 +77,7 @@ def _sample_fields(sample: Sample) -> dict[str, Any]:
         "words": sample.words,
         "retention": [row.to_dict() for row in sample.retention],
         "changed_words": [words._asdict() for words in sample.changed_words[:_LISTED_WORDS]],
+        "changed_words_total": len(sample.changed_words),
         "changed_sentences": sample.changed_sentences,
         "changes": [change.to_dict() for change in sample.changes],
     }

@@ -75,7 +75,7 @@ def overview(comparison: Measurements) -> str:
             f"Of {counted(fit.texts, 'example')} checked, {fit.right_after:,} now come out as "
             f"annotated; {fit.right_before:,} did before."
         )
-    return " ".join(sentences)
+    return " ".join([*sentences, *comparison.unused])
 
 
 def comparison_tables(comparison: Measurements, *, most_words: int) -> list[Table]:

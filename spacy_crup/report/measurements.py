@@ -191,6 +191,8 @@ class Measurements(Sample):
     names: Names = Names()
     #: Only `learn` with a term list has these.
     terms: TermFindings | None = None
+    #: A sentence for each part of the input that was not used.
+    unused: tuple[str, ...] = ()
 
     @property
     def samples(self) -> list[Sample]:

@@ -15,6 +15,7 @@ from spacy_crup.workflow.compare.samples import fit_of, ordinary_sample, own_sam
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.load import load
+from spacy_crup.workflow.unused import with_unused
 
 
 def compare(
@@ -51,7 +52,8 @@ def compare(
                 f"parents makes {label} a kind of {parent}, but the new pipeline must have the "
                 f"first label and the old pipeline the second."
             )
-    return compare_snapshots(before, after, texts, changes_between(old, new, parents or {}))
+    comparison = compare_snapshots(before, after, texts, changes_between(old, new, parents or {}))
+    return with_unused(comparison, corpus.problems)
 
 
 def compare_snapshots(

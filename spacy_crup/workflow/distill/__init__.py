@@ -3,9 +3,10 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -15,20 +16,23 @@ from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.ordinary import read_ordinary
 from spacy_crup.pipeline.learner import learners
-from spacy_crup.pipeline.stock import shown_as, stock_labels
+from spacy_crup.pipeline.stock import shown_as
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
+from spacy_crup.workflow.copying import private_copy
 from spacy_crup.workflow.data import Data, as_corpus
+from spacy_crup.workflow.distill.denials import Denials, corrected_labels, denial_of
 from spacy_crup.workflow.distill.settings import read_settings
-from spacy_crup.workflow.distill.student import make_student, pass_labels_on
+from spacy_crup.workflow.distill.student import make_student, needing_torch, pass_labels_on
 from spacy_crup.workflow.distill.targets import Corrections, Passage, in_passages
 from spacy_crup.workflow.distill.training import train
 from spacy_crup.workflow.evaluate import unannotated
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.config import ConfigSource
-from spacy_crup.workflow.learn.raw import read_raw
+from spacy_crup.workflow.learn.raw import RawText
+from spacy_crup.workflow.unused import with_unused
 
 _ENOUGH_WORDS = 20_000
 _ENOUGH_MENTIONS = 300
@@ -61,9 +65,9 @@ def distill(
     on_problems: Callable[[Sequence[Problem]], None] | None = None,
     on_progress: Callable[[str, int, int], None] | None = None,
 ) -> Distillation:
-    """Make a pipeline with the same labels, which needs neither this package nor torch.
+    """Make a pipeline with the same labels, which needs only what the base needed.
 
-    nlp: The teacher, which is left as it is.
+    nlp: The teacher, which is left as it is. Other threads may use it meanwhile.
     text: Raw text for it to label: a path, several paths, Examples or Docs. A tenth is held out.
     gold: Annotated data, which is trained on too, and wins where the teacher disagrees.
     dev: Annotated data to score both pipelines on.
@@ -71,57 +75,71 @@ def distill(
     seed: On one CPU, the same seed gives the same model.
     options: How to read the files.
     measure: Whether to compare the result with its teacher. The model is the same either way.
-    on_problems: Called with the annotated data's warnings, before training.
+    on_problems: Called with the data's warnings, before training.
     on_progress: Called with a stage's name, how much of it is done, and its size.
     RETURNS: The new pipeline, what it learned from, and how it compares with its teacher.
     """
-    labels = _labels_to_distill(nlp)
+    labels, corrected = _labels_to_distill(nlp), corrected_labels(nlp)
     settings, generator = read_settings(config), random.Random(seed)
     progress = on_progress or (lambda stage, done, total: None)
-    untrained = make_student(nlp, settings)
+    nlp, zone = private_copy(nlp)
+    denials, erased = Denials(corrected), list(map(denial_of, corrected))
+    untrained = make_student(nlp, settings, erased)
     student = untrained.nlp
     # Words read within a zone leave the string store with it, and so are never saved.
-    with nlp.memory_zone():
+    with zone():
         annotated, scored = (
             Corpus() if data is None else as_corpus(data, nlp, options) for data in (gold, dev)
         )
+        source = RawText(text, nlp, options)
+        docs = first_words(source.docs, settings.max_words)
+        problems = annotated.problems + scored.problems + source.problems(docs)
         if on_problems is not None:
-            on_problems(annotated.problems + scored.problems)
-        docs = first_words(read_raw(text, nlp, options), settings.max_words)
+            on_problems(problems)
         held_out, raw = _split(docs, [*annotated.docs, *scored.docs], generator)
-        words = sum(map(len, [*raw, *annotated.docs]))
-        if settings.ordinary_text:
-            raw += map(nlp.make_doc, read_ordinary(nlp.lang or "", "training"))
+        ordinary = read_ordinary(nlp.lang or "", "training") if settings.ordinary_text else ()
 
-        predicted = _label(nlp, [*annotated.docs, *raw], partial(progress, "Labelling"))
         corrections = Corrections(nlp.vocab, annotated=annotated.labels, labels=labels)
-        gold_passages: list[Passage] = []
-        for doc in annotated.docs:
-            gold_passages += in_passages(corrections.gold_runs(next(predicted), doc))
-        runs = (corrections.raw_runs(doc, settings.min_confidence) for doc in predicted)
-        passages = [passage for in_doc in runs for passage in in_passages(in_doc)]
-        counts = Counter(run.label for passage in passages + gold_passages for run in passage)
-        mentions = {label: counts[label] for label in labels}
-        if not any(mentions.values()):
-            raise CrupError(
-                f"The model adds no {' or '.join(labels)} to these {words:,} words, so there is "
-                f"nothing to learn. Give text with about {_ENOUGH_MENTIONS} mentions of each."
-            )
 
+        def passages_of(docs: Sequence[Doc]) -> list[list[Passage]]:
+            predicted = _label(nlp, docs, denials, partial(progress, "Labelling"))
+            runs = (corrections.raw_runs(doc, settings.min_confidence) for doc in predicted)
+            return [list(in_passages(in_doc)) for in_doc in runs]
+
+        gold_passages: list[Passage] = []
+        for guess, doc in zip(_label(nlp, annotated.docs, denials), annotated.docs, strict=True):
+            gold_passages += in_passages(corrections.gold_runs(guess, doc))
+        labelled = passages_of([*raw, *map(nlp.make_doc, ordinary)])
+        own, everyday = labelled[: len(raw)], labelled[len(raw) :]
+        if corrected and _mentions(own, corrected).total() < _ENOUGH_MENTIONS:
+            # A correction that is held out would be lost.
+            for doc, in_doc in zip(list(held_out), passages_of(held_out), strict=True):
+                if _mentions([in_doc], corrected).total():
+                    held_out.remove(doc)
+                    raw.append(doc)
+                    own.append(in_doc)
+        words = sum(map(len, [*raw, *annotated.docs]))
+        mentions = dict(_mentions([gold_passages, *own, *everyday], labels))
+        _require_examples(
+            mentions | dict(_mentions([gold_passages, *own], corrected)), corrected, words
+        )
+
+        passages = list(chain(*own, *everyday, *passages_of(denials.probes(nlp.vocab, generator))))
         on_step = partial(progress, "Training")
-        train(untrained, passages, gold_passages, settings, generator, on_step)
+        train(untrained, passages, gold_passages, settings, generator, on_step, corrected + erased)
         pass_labels_on(student)
         comparison = None
         if measure:
             texts = Texts([*scored.docs, *held_out] or docs, scored.labels, ordinary_docs(nlp))
             with student.memory_zone():
                 before, after = take_snapshot(nlp, texts), take_snapshot(student, texts)
-                # The stock `ner` still lists the labels that the ruler renames or removes.
+                # Each `ner` still lists the labels that a ruler renames or removes.
                 after = replace(after, labels=after.labels & before.labels)
                 comparison = compare_snapshots(before, after, texts, IntendedChanges())
+            comparison = with_unused(comparison, problems)
 
     record_step(student, "distill", untrained.ner.name, words=words, distilled=mentions)
-    warnings = list(_warnings(nlp, words, mentions, annotated.labels))
+    warnings = list(_warnings(student, words, mentions, corrected, annotated.labels))
     return Distillation(student, words, mentions, warnings, comparison)
 
 
@@ -166,32 +184,52 @@ def _key_of(doc: Doc) -> str:
 
 
 def _label(
-    nlp: Language, docs: Sequence[Doc], on_progress: Callable[[int, int], None]
+    nlp: Language,
+    docs: Sequence[Doc],
+    denials: Denials,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Doc]:
+    ours = [one.name for one in learners(nlp)]
+    uncorrected = iter(nlp.pipe((unannotated(doc, nlp) for doc in docs), disable=ours))
     for done, doc in enumerate(nlp.pipe(unannotated(doc, nlp) for doc in docs), 1):
+        if denials.labels:
+            denials.mark(doc, next(uncorrected))
         on_progress(done, len(docs))
         yield doc
 
 
-def _warnings(
-    teacher: Language, words: int, mentions: Mapping[str, int], gold_labels: Collection[str]
-) -> Iterator[str]:
-    corrected = {label for one in learners(teacher) for label in one.table.inherited_labels}
-    corrected &= set(stock_labels(teacher).values())
-    if words < _ENOUGH_WORDS:
-        yield f"{words:,} words are too few to learn from. Give at least {_ENOUGH_WORDS:,}."
-    for label, count in mentions.items():
+def _mentions(texts: Iterable[Iterable[Passage]], labels: Iterable[str]) -> Counter[str]:
+    """For a corrected label, each correction is a mention."""
+    counts = Counter(run.label for text in texts for passage in text for run in passage)
+    return Counter({label: counts[label] + counts[denial_of(label)] for label in labels})
+
+
+def _require_examples(mentions: Mapping[str, int], corrected: Collection[str], words: int) -> None:
+    """The result would silently lack whatever the text does not show."""
+    for label in (label for label, count in mentions.items() if not count):
         if label in corrected:
-            yield (
-                f"Of the corrections to {label}, only those that add or relabel an entity can be "
-                f"distilled, and the text has {count:,}. Entities that they removed come back."
+            raise CrupError(
+                f"The model corrects no {label} in these {words:,} words, so its corrections would "
+                "be lost. Pass the files that it learned them from as --gold."
             )
-        elif not count:
-            yield (
-                f"The text has no {label}, so the result lacks that label. "
-                f"Add text with about {_ENOUGH_MENTIONS} mentions of it."
-            )
-        elif count < _ENOUGH_MENTIONS:
+        raise CrupError(
+            f"The model adds no {label} to these {words:,} words, so that label would be lost. "
+            f"Give text with about {_ENOUGH_MENTIONS} mentions of it, or remove the label first."
+        )
+
+
+def _warnings(
+    student: Language,
+    words: int,
+    mentions: Mapping[str, int],
+    corrected: Collection[str],
+    gold_labels: Collection[str],
+) -> Iterator[str]:
+    added = {label: count for label, count in mentions.items() if label not in corrected}
+    if added and words < _ENOUGH_WORDS:
+        yield f"{words:,} words are too few to learn from. Give at least {_ENOUGH_WORDS:,}."
+    for label, count in added.items():
+        if count < _ENOUGH_MENTIONS:
             needed = 1000 * math.ceil(words * _ENOUGH_MENTIONS / count / 1000)
             yield (
                 f"{label} has only {count:,} of the {_ENOUGH_MENTIONS} mentions that it needs to "
@@ -199,3 +237,5 @@ def _warnings(
             )
     if others := sorted(set(gold_labels) - set(mentions)):
         yield f"Only {', '.join(mentions)} can be taught, not the gold's {', '.join(others)}."
+    if heavy := needing_torch(student):
+        yield f"The base's {', '.join(heavy)} is kept as it is, so the result still needs torch."

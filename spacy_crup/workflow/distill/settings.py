@@ -13,7 +13,7 @@ class DistillSettings(Settings):
     from_stock: bool = True
     """Start from a copy of the stock `ner`'s embeddings and convolutions, if it has its own."""
     width: PositiveInt = 48
-    """Otherwise, the width of the student's embeddings and convolutions."""
+    """The width of a new network. Changing it or `depth` turns `from_stock` off."""
     depth: PositiveInt = 2
     """How many convolutions it has. Each sees one more word on either side."""
     max_words: PositiveInt = 500_000

@@ -1,6 +1,5 @@
 """The plain pipeline: the teacher's other components, and a small `ner` for our labels."""
 
-import warnings
 from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any, NamedTuple, cast
@@ -8,13 +7,14 @@ from typing import Any, NamedTuple, cast
 from spacy.language import Language
 from spacy.pipeline import EntityRecognizer
 from spacy.util import load_model_from_config
-from thinc.api import Model
+from thinc.api import Model, PyTorchShim
 
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.stock import LabelMap, stock_recognizers
 from spacy_crup.workflow.distill.settings import DistillSettings
 
 _NEVER = -1e4
+_ERASED = {"ENT_TYPE": "", "ENT_IOB": "O"}
 _OWN_NETWORKS = ("spacy.Tok2Vec.", "spacy.HashEmbedCNN.")
 
 
@@ -26,12 +26,14 @@ class Student(NamedTuple):
     start: bytes | None
 
 
-def make_student(teacher: Language, settings: DistillSettings) -> Student:
+def make_student(
+    teacher: Language, settings: DistillSettings, denials: Collection[str] = ()
+) -> Student:
     """A copy of `teacher` without our components, and with a new `ner`.
 
     A `ner` keeps the entities that it finds on a doc. So the new one comes before any other, as it
     could not otherwise take a name from an old label the way that its teacher does. Edits to
-    the stock labels become an `attribute_ruler`.
+    the stock labels become an `attribute_ruler`, and another one erases the labels in `denials`.
     """
     ours = [name for name, pipe in teacher.components if isinstance(pipe, Learner | LabelMap)]
     student = _copy_without(teacher, ours)
@@ -45,19 +47,32 @@ def make_student(teacher: Language, settings: DistillSettings) -> Student:
 
     first = next(name for name in order if name in (*ours, *stock_recognizers(teacher)))
     fresh = _fresh_tok2vec(settings, has_vectors=student.vocab.vectors_length > 0), None
-    tok2vec, start = next(_stock_tok2vecs(student), fresh) if settings.from_stock else fresh
-    if start is not None:
-        for name in settings.model_dump(include={"width", "depth"}, exclude_defaults=True):
-            warnings.warn(f"[distill] {name} has no effect with from_stock = true.", stacklevel=2)
+    is_sized = settings.model_dump(include={"width", "depth"}, exclude_defaults=True)
+    from_stock = settings.from_stock and not is_sized
+    tok2vec, start = next(_stock_tok2vecs(student), fresh) if from_stock else fresh
     model = {"tok2vec": tok2vec}
     ner = add("ner", "distilled_ner", first, model=model, update_with_oracle_cut_size=0)
     for name, component in teacher.pipeline:
         if isinstance(component, LabelMap):
             ruler = add("attribute_ruler", "label_ruler", name)
             for own, shown in component.names.items():
-                attributes = {"ENT_TYPE": shown} if shown else {"ENT_TYPE": "", "ENT_IOB": "O"}
-                ruler.add([[{"ENT_TYPE": own}]], attributes)
+                ruler.add([[{"ENT_TYPE": own}]], {"ENT_TYPE": shown} if shown else _ERASED)
+    if denials:
+        last = next(name for name in reversed(order) if isinstance(teacher.get_pipe(name), Learner))
+        ruler = add("attribute_ruler", "correction_ruler", last)
+        ruler.add([[{"ENT_TYPE": denial}] for denial in denials], _ERASED)
     return Student(student, ner, start)
+
+
+def needing_torch(nlp: Language) -> list[str]:
+    """The components that run a torch network of their own."""
+    models = ((name, getattr(component, "model", None)) for name, component in nlp.components)
+    return [
+        name
+        for name, model in models
+        if isinstance(model, Model)
+        and any(isinstance(shim, PyTorchShim) for node in model.walk() for shim in node.shims)
+    ]
 
 
 def tok2vec_of(ner: EntityRecognizer) -> Model:

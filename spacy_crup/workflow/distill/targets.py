@@ -9,12 +9,11 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 from spacy_crup.annotations import REJECTED_KEY, confidence
+from spacy_crup.workflow.distill.denials import Words, is_denial
 
 # A batch takes as many steps of spaCy's transition system as its longest passage has words.
 _SHORTEST_PASSAGE, _LONGEST_PASSAGE = 8, 32
 _SENTENCE_ENDS = frozenset(Sentencizer.default_punct_chars)
-
-Words = tuple[str, ...]
 
 
 class Run(NamedTuple):
@@ -30,7 +29,7 @@ Passage = list[Run]
 
 def taught_entities(predicted: Doc) -> list[Span]:
     """The entities that our components set. The others' components stay in the pipeline."""
-    return [entity for entity in predicted.ents if confidence(entity) is not None]
+    return [one for one in predicted.ents if confidence(one) is not None or is_denial(one.label_)]
 
 
 class Corrections:
@@ -68,7 +67,7 @@ class Corrections:
 
     def raw_runs(self, predicted: Doc, min_confidence: float = 0.0) -> list[Run]:
         found = taught_entities(predicted)
-        sure = [entity for entity in found if (confidence(entity) or 0) >= min_confidence]
+        sure = [entity for entity in found if not _is_doubtful(entity, min_confidence)]
         mentions = [entity for entity in sure if _phrase(entity) not in self._false_alarms]
         doubted = [*found, *(self._missed(predicted, as_spans=True) if len(self._missed) else ())]
         return _runs(predicted, mentions, {token.i for span in doubted for token in span})
@@ -94,6 +93,11 @@ def _runs(doc: Doc, mentions: Sequence[Span], unknown: Collection[int]) -> list[
         for token in mention[1:]:
             del runs[token.i]
     return list(runs.values())
+
+
+def _is_doubtful(entity: Span, min_confidence: float) -> bool:
+    score = confidence(entity)
+    return score is not None and score < min_confidence
 
 
 def _place(span: Span) -> tuple[int, int, str]:

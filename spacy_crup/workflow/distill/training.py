@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 
@@ -19,6 +19,10 @@ from spacy_crup.workflow.distill.settings import DistillSettings
 from spacy_crup.workflow.distill.student import Student, tok2vec_of
 from spacy_crup.workflow.distill.targets import Passage, Run
 
+#: Passages with a correction are repeated up to this share of those with a mention.
+_EXCEPTION_SHARE = 0.2
+_MOST_REPEATS = 20
+
 
 def train(
     student: Student,
@@ -27,13 +31,25 @@ def train(
     settings: DistillSettings,
     generator: random.Random,
     on_progress: Callable[[int, int], None],
+    corrected: Collection[str] = (),
 ) -> None:
-    """Each epoch has the gold, every passage with a mention, and a sample of the others."""
+    """Each epoch has the gold, every passage with a mention, and a sample of the others.
+
+    `corrected` are the labels whose mentions are exceptions to what the stock `ner` finds. They
+    are few and hold for their own words, so they are repeated, and never varied.
+    """
     ner = student.ner
     always: list[Passage] = list(gold)
     empty: list[Passage] = []
+    # Where a corrected word needs no correction, the student learns the limits of the exception.
+    touched = {run.words[-1] for run in chain(*raw, *gold) if run.label in corrected}
     for passage in raw:
-        (always if any(run.label for run in passage) else empty).append(passage)
+        is_telling = any(run.label or run.words[0] in touched for run in passage)
+        (always if is_telling else empty).append(passage)
+    exceptions = [one for one in always if any(run.label in corrected for run in one)]
+    if exceptions:
+        share = math.ceil(_EXCEPTION_SHARE * len(always) / len(exceptions))
+        always += exceptions * (min(share, _MOST_REPEATS) - 1)
     drawn = min(round(settings.empty_ratio * len(always)), len(empty))
     steps = math.ceil(settings.epochs * (len(always) + drawn) / settings.batch_size)
     steps = max(steps, settings.min_steps)
@@ -41,16 +57,17 @@ def train(
     for run in chain.from_iterable(always):
         if run.label:
             mentions[run.label].append(run)
+    swappable = {label: runs for label, runs in mentions.items() if label not in corrected}
     counts = Counter(word.lower() for run in chain(*raw, *gold) for word in run.words)
     rates = {word: settings.scrambling / (settings.scrambling + n) for word, n in counts.items()}
-    words = (word for passage in always for run in passage for word in run.words)
-    letters = [letter for word in words for letter in word if letter.islower()]
+    rates |= dict.fromkeys(map(str.lower, touched), 0.0)
+    letters = _small_letters(always) or _small_letters(empty)
 
     def examples() -> Iterator[Example]:
         while True:
             epoch = always + generator.sample(empty, drawn)
             for passage in generator.sample(epoch, len(epoch)):
-                swapped = _swap_mentions(passage, mentions, settings.swap_share, generator)
+                swapped = _swap_mentions(passage, swappable, settings.swap_share, generator)
                 varied = [_scramble(run, letters, rates, generator) for run in swapped]
                 yield _example_of(varied, ner.vocab)
 
@@ -68,11 +85,18 @@ def train(
             on_progress(step + 1, steps)
 
 
+def _small_letters(passages: Sequence[Passage]) -> list[str]:
+    words = (word for passage in passages for run in passage for word in run.words)
+    return [letter for word in words for letter in word if letter.islower()]
+
+
 def _swap_mentions(
     passage: Passage, mentions: Mapping[str, Sequence[Run]], share: float, generator: random.Random
 ) -> Passage:
     return [
-        generator.choice(mentions[run.label]) if run.label and generator.random() < share else run
+        generator.choice(mentions[run.label])
+        if run.label and run.label in mentions and generator.random() < share
+        else run
         for run in passage
     ]
 

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc
 
 from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.corpus.terms import TermSource, read_terms
@@ -27,8 +26,9 @@ from spacy_crup.workflow.learn.config import ConfigSource, read_config
 from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.measuring import Measurement
-from spacy_crup.workflow.learn.raw import in_halves, read_raw
+from spacy_crup.workflow.learn.raw import RawText, in_halves
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
+from spacy_crup.workflow.unused import with_unused
 
 # The share of the texts that a trial run is scored on.
 _HELD_OUT_SHARE = 0.2
@@ -88,7 +88,7 @@ def learn(
     component: A factory, or a component's name. By default `linear_ner`, unless the pipeline has
         a component that was added or trained for such a task.
     encoder: The Hugging Face encoder of a new component; by default, one for its language.
-    text: Raw text. Half of it is trained on as unannotated text, and half is compared on.
+    text: Raw text. Half of its first 20,000 words is trained on, and half is compared on.
     dev: Annotated data to score on.
     config: A config file or dict, with our component's settings and a `[learn]` section.
     seed: On one CPU and thread count, the same seed gives the same model.
@@ -110,17 +110,17 @@ def learn(
     with _forgetting_words(nlp), ExitStack() as undo:
         corpus = Corpus() if data is None else as_corpus(data, nlp, options)
         dev_corpus = Corpus() if dev is None else as_corpus(dev, nlp, options)
-        raw: Iterable[Doc] = ()
-        if text is not None:
-            raw = read_raw(text, nlp, options, as_passages=terms is not None)
-        gazetteer = Gazetteer(nlp)
-        if terms is not None:
-            gazetteer = Gazetteer(nlp, *read_terms(terms, labels, options, corpus.labels), raw)
-            raw = gazetteer.sample.docs
-        replayed, compared = in_halves(raw)
+        raw = RawText(text, nlp, options, as_passages=terms is not None)
+        gazetteer = (
+            Gazetteer(nlp, raw=raw.docs)
+            if terms is None
+            else Gazetteer(nlp, *read_terms(terms, labels, options, corpus.labels), raw.docs)
+        )
+        replayed, compared = in_halves(gazetteer.sample.docs)
         taught = taught_labels(nlp, corpus, labels, gazetteer.labels)
         parents = parents_of(nlp, taught, parent)
         problems = relevant_problems(nlp, corpus, taught) + dev_corpus.problems + gazetteer.problems
+        problems += raw.problems(gazetteer.sample.docs)
         if on_problems is not None:
             on_problems(problems)
 
@@ -163,7 +163,9 @@ def learn(
             steps = fit(parts, "Training")
             found = gazetteer.findings(learner) if measurement else None
 
-        comparison = replace(measurement.compare(), terms=found) if measurement else None
+        comparison = None
+        if measurement:
+            comparison = with_unused(replace(measurement.compare(), terms=found), problems)
         undo.pop_all()
 
     mentions = {label: corpus.mentions[label] for label in taught}

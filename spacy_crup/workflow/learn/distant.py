@@ -22,8 +22,18 @@ _MATCHES_PER_TERM = 2
 _MATCH_THRESHOLD = 0.5
 # These only bound the time that encoding takes.
 _COMPARED_MATCHES = 10
-_MOST_BARE_TERMS = 1000
+MOST_BARE_TERMS = 1000
 _UNMATCHED_WORDS = 5000
+
+
+@dataclass(frozen=True)
+class SortedTerms:
+    """The terms without a match that are texts of their own, and how many others teach nothing."""
+
+    bare: list[Term]
+    surplus: int
+    unmatched_patterns: int
+    ambiguous: int
 
 
 @dataclass(frozen=True)
@@ -76,9 +86,25 @@ def examples_from_terms(
             room -= len(gold.words)
     encoder, prior = learner.model.encoder, learner.find_prior()
     matched = _most_typical(encoder, prior, candidates) if candidates else []
-    seen = {term.text for matches in sample.matches for match in matches for term in match.terms}
-    bare = list(_bare(learner.nlp, [term for term in terms if term.text not in seen]))
+    bare = list(_bare(learner.nlp, sort_terms(terms, sample).bare))
     return TermExamples(matched + bare, unmatched)
+
+
+def sort_terms(terms: Sequence[Term], sample: TextSample) -> SortedTerms:
+    seen = {term.text for matches in sample.matches for match in matches for term in match.terms}
+    labels = defaultdict(set)
+    for term in terms:
+        labels[term.text.lower()].add(term.label)
+    clear = [term for term in terms if len(labels[term.text.lower()]) == 1]
+    unseen = [term for term in clear if term.text not in seen]
+    phrases = [term for term in unseen if term.is_phrase]
+    bare = random.Random(0).sample(phrases, min(len(phrases), MOST_BARE_TERMS))
+    return SortedTerms(
+        bare,
+        surplus=len(phrases) - len(bare),
+        unmatched_patterns=len(unseen) - len(phrases),
+        ambiguous=len(terms) - len(clear),
+    )
 
 
 def _most_typical(encoder: Encoder, prior: EntityPrior | None, golds: Sequence[Gold]) -> list[Gold]:
@@ -98,11 +124,7 @@ def _most_typical(encoder: Encoder, prior: EntityPrior | None, golds: Sequence[G
 
 
 def _bare(nlp: Language, terms: Sequence[Term]) -> Iterator[Gold]:
-    labels = defaultdict(set)
     for term in terms:
-        labels[term.text.lower()].add(term.label)
-    phrases = [term for term in terms if term.is_phrase and len(labels[term.text.lower()]) == 1]
-    for term in random.Random(0).sample(phrases, min(len(phrases), _MOST_BARE_TERMS)):
         if (gold := Gold.raw(nlp.make_doc(term.text))).words:
             yield _marking(gold, [(0, len(gold.words), term.label)])
 

@@ -15,8 +15,14 @@ from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.predictor import Predictor
 from spacy_crup.pipeline.task import Run
 from spacy_crup.report.terms import TermFindings
-from spacy_crup.workflow.learn.distant import TermExamples, examples_from_terms
+from spacy_crup.workflow.learn.distant import (
+    MOST_BARE_TERMS,
+    TermExamples,
+    examples_from_terms,
+    sort_terms,
+)
 from spacy_crup.workflow.terms import TermMatcher, findings, sample_text
+from spacy_crup.workflow.unused import UNUSED
 
 
 class Gazetteer:
@@ -32,7 +38,7 @@ class Gazetteer:
         self.terms = terms
         self.labels = as_labels(term.label for term in terms)
         self.sample = sample_text(raw, TermMatcher(nlp, terms))
-        self.problems = [*problems, *self._shortfalls()]
+        self.problems = [*problems, *self._shortfalls(), *self._unused()]
         self._examples: TermExamples | None = None
 
     def fit(
@@ -68,6 +74,19 @@ class Gazetteer:
             return None
         guesses = Predictor([learner], self.labels)(self.sample.docs, use_cache=True)
         return findings(self.terms, self.sample, guesses)
+
+    def _unused(self) -> Iterable[Problem]:
+        terms = sort_terms(self.terms, self.sample)
+        reasons = {
+            f"only {MOST_BARE_TERMS:,} are learned without a match in the raw text": terms.surplus,
+            "a pattern teaches only by its matches in the raw text": terms.unmatched_patterns,
+            "a term under two labels teaches neither": terms.ambiguous,
+        }
+        for reason, count in reasons.items():
+            if count:
+                yield Problem(
+                    UNUSED, f"{count:,} of {len(self.terms):,} terms went unused: {reason}."
+                )
 
     def _shortfalls(self) -> Iterable[Problem]:
         advice = "Give --text with sentences that use them, of the kind that the model will see."

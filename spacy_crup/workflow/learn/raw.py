@@ -7,27 +7,54 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_crup.batching import first_words
-from spacy_crup.corpus import ReadOptions, read_texts
+from spacy_crup.corpus import Problem, ReadOptions, read_texts
+from spacy_crup.corpus.raw import in_pieces
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.passages import split_passages
 from spacy_crup.workflow.terms import SAMPLE_WORDS
+from spacy_crup.workflow.unused import unused_text
 
 _LONGEST_TEXT = 1000
 
 
-def read_raw(
-    text: Data, nlp: Language, options: ReadOptions | None, *, as_passages: bool = False
-) -> Iterator[Doc]:
-    """Unannotated docs, read as they are needed. `as_passages` cuts files as `teach` does."""
-    items = [text] if isinstance(text, str | Path) else list(text)
-    paths = [item for item in items if isinstance(item, str | Path)]
-    docs: Iterable[Doc]
-    if paths and len(paths) == len(items):
-        texts = read_texts(paths, options)
-        texts = split_passages(texts) if as_passages else texts
-        docs = (nlp.make_doc(line[: nlp.max_length]) for line in texts)
-    else:
-        docs = as_corpus(items, nlp, options, allow_raw=True).docs  # type: ignore[arg-type]
+class RawText:
+    """Unannotated `docs`, read as they are needed. `as_passages` cuts files as `teach` does."""
+
+    def __init__(
+        self,
+        text: Data | None,
+        nlp: Language,
+        options: ReadOptions | None,
+        *,
+        as_passages: bool = False,
+    ) -> None:
+        self._problems: list[Problem] = []
+        self._characters = 0
+        items = [text] if isinstance(text, str | Path) else list(text or ())
+        paths = [item for item in items if isinstance(item, str | Path)]
+        texts: Iterable[str | Doc] = ()
+        if paths and len(paths) == len(items):
+            lines = read_texts(paths, options, problems=self._problems)
+            texts = split_passages(lines) if as_passages else lines
+        elif text is not None:
+            texts = as_corpus(items, nlp, options, allow_raw=True).docs  # type: ignore[arg-type]
+        self._texts = self._counted(texts)
+        self.docs = (part for one in self._texts for part in _parts(one, nlp))
+
+    def problems(self, used: Sequence[Doc]) -> list[Problem]:
+        """The reader's warnings, and how much is left beside `used`. This reads to the end."""
+        for _ in self._texts:
+            pass
+        return self._problems + unused_text(used, self._characters)
+
+    def _counted(self, texts: Iterable[str | Doc]) -> Iterator[str | Doc]:
+        for text in texts:
+            self._characters += len(text if isinstance(text, str) else text.text)
+            yield text
+
+
+def _parts(text: str | Doc, nlp: Language) -> Iterator[Doc]:
+    docs = [text] if isinstance(text, Doc) else map(nlp.make_doc, in_pieces(text, nlp.max_length))
     for doc in docs:
         for start in range(0, len(doc), _LONGEST_TEXT):
             tokens = doc[start : start + _LONGEST_TEXT]

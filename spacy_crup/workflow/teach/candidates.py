@@ -14,7 +14,7 @@ from spacy_crup.workflow.terms import SAMPLE_WORDS
 #: How much is read in one go. A waiting answer is never held up for longer than that takes.
 _BATCH_WORDS = 2500
 #: How much new text each model reads, and all of them together, after the first sample.
-_EXPLORED_WORDS, _MOST_EXPLORED_WORDS = 1000, 100_000
+_EXPLORED_WORDS, MOST_EXPLORED_WORDS = 1000, 100_000
 
 
 class Candidates:
@@ -40,7 +40,7 @@ class Candidates:
         ranked = sorted(self.guesses.values(), key=worth, reverse=True)
         dropped = [one.text for one in ranked[self._size :]]
         new = [doc for doc in wanted if doc.text not in self._docs]
-        if self._explored_words < _MOST_EXPLORED_WORDS and not self._stale:
+        if self._explored_words < MOST_EXPLORED_WORDS and not self._stale:
             explored = first_words(self._unread, _EXPLORED_WORDS)
             self._explored_words += sum(map(len, explored))
             new += explored

@@ -15,10 +15,11 @@ from spacy_crup.batching import first_words
 from spacy_crup.corpus.gold import without_surrogates
 from spacy_crup.encoding.words import is_blank
 from spacy_crup.errors import CrupError
+from spacy_crup.report.wording import counted
 from spacy_crup.workflow.learn import Report
 from spacy_crup.workflow.selection import Asked, select
 from spacy_crup.workflow.teach.answers import Answer, AnswerLog
-from spacy_crup.workflow.teach.candidates import Candidates
+from spacy_crup.workflow.teach.candidates import MOST_EXPLORED_WORDS, Candidates
 from spacy_crup.workflow.teach.pool import SearchResult
 from spacy_crup.workflow.teach.progress import OldLabelCheck, OldLabels, Progress
 from spacy_crup.workflow.teach.trainee import Trainee
@@ -76,6 +77,17 @@ class Session:
     def close(self) -> None:
         """Let another session take the file of answers."""
         self._log.close()
+
+    @property
+    def reach(self) -> str:
+        """How much of the raw text the questions come from."""
+        first, total = len(self._candidates.docs), len(self._pool.passages)
+        if first >= total:
+            return f"Questions come from all of the text: {counted(total, 'distinct passage')}."
+        return (
+            f"Questions come from a random {first:,} of the text's {total:,} distinct passages, "
+            f"and from up to {MOST_EXPLORED_WORDS:,} more words over time. Search covers them all."
+        )
 
     def question(self) -> Question | None:
         """The same until it is answered, in every tab. None once every passage has been asked."""

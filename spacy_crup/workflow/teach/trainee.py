@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ from spacy_crup.workflow.load import load
 from spacy_crup.workflow.teach.answers import Answer
 from spacy_crup.workflow.teach.pool import Pool
 from spacy_crup.workflow.terms import TermMatcher
+from spacy_crup.workflow.unused import unused_text, with_unused
 
 
 class Trainee:
@@ -109,7 +111,7 @@ class Trainee:
             raise CrupError("There is nothing to learn yet. Mark and accept at least one mention.")
         nlp = load(self._base)
         terms = [{"label": one.label, "pattern": one.pattern or one.text} for one in self._terms]
-        return nlp, learn(
+        report = learn(
             nlp,
             data or None,
             terms=terms or None,
@@ -119,6 +121,10 @@ class Trainee:
             measure=measure,
             **self._training,
         )
+        if report.comparison is None:
+            return nlp, report
+        unused = unused_text(self._gazetteer.sample.docs, sum(map(len, self.pool.passages)))
+        return nlp, replace(report, comparison=with_unused(report.comparison, unused))
 
     @cached_property
     def _gazetteer(self) -> Gazetteer:

@@ -1,4 +1,5 @@
 import json
+import random
 
 import numpy
 import pytest
@@ -9,9 +10,11 @@ import spacy_crup
 from spacy_crup import CrupError
 from spacy_crup.workflow.distill.settings import DistillSettings
 from spacy_crup.workflow.distill.student import make_student, tok2vec_of
+from spacy_crup.workflow.distill.targets import OUTSIDE, Run
+from spacy_crup.workflow.distill.training import train
 from tests.support.reports import rows_of
 from tests.support.tiny import entities, toy_docs, write_columns
-from tests.support.training import ALL_ENTITIES, SENTENCE
+from tests.support.training import ALL_ENTITIES, OLD_ENTITIES, SENTENCE, marked, teach
 from tests.workflow.distill.conftest import BRIEF
 
 
@@ -34,9 +37,41 @@ def test_the_student_starts_from_the_stock_network(teacher, raw_file, from_stock
     assert (new.shape == old.shape and numpy.allclose(new, old, atol=1e-3)) == from_stock
 
 
-def test_a_width_that_the_stock_network_overrules_is_pointed_out(teacher):
-    with pytest.warns(UserWarning, match="width has no effect"):
-        make_student(teacher, DistillSettings(width=16))
+def test_a_width_gives_a_new_network(teacher):
+    student = make_student(teacher, DistillSettings(width=16))
+    assert (student.start, tok2vec_of(student.ner).get_dim("nO")) == (None, 16)
+
+
+def test_corrections_to_the_stock_ner_are_kept(stock, tiny_encoder, raw_file, tmp_path):
+    nlp, text = spacy.load(stock), "yesterday Chen flew to Peru ."
+    assert ("Peru", "LOC") in entities(nlp(text))
+    correction = [marked(nlp.vocab, text)]
+    teach(nlp, correction, labels=["LOC"], encoder=tiny_encoder)
+    with pytest.raises(CrupError, match=r"corrects no LOC.*--gold"):
+        spacy_crup.distill(nlp, [nlp.make_doc(SENTENCE)], config=BRIEF)
+    made = spacy_crup.distill(nlp, raw_file, gold=correction, config=BRIEF)
+    assert not made.warnings and not made.comparison.new_labels
+    made.nlp.to_disk(tmp_path)
+    student = spacy.load(tmp_path)
+    assert entities(student(text)) == entities(nlp(text)) == [("Chen", "PER")]
+    assert entities(student(SENTENCE)) == OLD_ENTITIES
+
+
+def test_mentions_may_all_be_in_capitals(teacher):
+    student = make_student(teacher, settings := DistillSettings(min_steps=2))
+    passages = [[Run(("XANAX",), "DRUG")], [Run(("nothing",), OUTSIDE)]]
+    train(student, passages, [], settings, random.Random(0), lambda done, total: None)
+    assert student.ner.labels == ("DRUG",)
+
+
+def test_text_beyond_the_limit_is_counted_and_the_teacher_stays_usable(teacher, raw_file):
+    config, docs = {"distill": BRIEF["distill"] | {"max_words": 300, "min_steps": 1}}, []
+    made = spacy_crup.distill(
+        teacher, raw_file, config=config, on_problems=lambda _: docs.append(teacher("Qwxz left"))
+    )
+    characters = len(raw_file.read_text().replace("\n", ""))
+    assert f"of its {characters:,} characters" in made.comparison.to_dict()["unused"][0]
+    assert docs[0].text == "Qwxz left"
 
 
 def test_other_components_stay_as_they_are(distilled, teacher, stock):
