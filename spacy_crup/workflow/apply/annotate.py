@@ -10,6 +10,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_crup.annotations import Entity, confidence, set_confidences
 from spacy_crup.corpus.raw import in_pieces
+from spacy_crup.corpus.tokenizing import tokenize
 from spacy_crup.workflow.apply.records import Record
 from spacy_crup.workflow.apply.shards import Shard, ShardSummary
 from spacy_crup.workflow.copying import Zone
@@ -51,11 +52,11 @@ def _run_isolating_failures(nlp: Language, batch: Sequence[Record]) -> _Annotate
     return [pair for half in halves for pair in _run_isolating_failures(nlp, half)]
 
 
-def _inputs(nlp: Language, record: Record) -> Sequence[str | Doc]:
+def _inputs(nlp: Language, record: Record) -> Sequence[Doc]:
     if record.error:
         return []
     if record.tokens is None:
-        return in_pieces(record.text or "", nlp.max_length)
+        return [tokenize(nlp, piece) for piece in in_pieces(record.text or "", nlp.max_length)]
     words, spaces = record.tokens
     return [Doc(nlp.vocab, words=words, spaces=spaces)]
 

@@ -1,6 +1,7 @@
 """The user's raw text: half of it is trained on, and the other half shows the effect."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from spacy.language import Language
@@ -9,6 +10,7 @@ from spacy.tokens import Doc
 from spacy_crup.batching import first_words
 from spacy_crup.corpus import Problem, ReadOptions, read_texts
 from spacy_crup.corpus.raw import in_pieces
+from spacy_crup.corpus.tokenizing import tokenize
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.passages import split_passages
 from spacy_crup.workflow.terms import SAMPLE_WORDS
@@ -54,7 +56,8 @@ class RawText:
 
 
 def _parts(text: str | Doc, nlp: Language) -> Iterator[Doc]:
-    docs = [text] if isinstance(text, Doc) else map(nlp.make_doc, in_pieces(text, nlp.max_length))
+    make_doc = partial(tokenize, nlp)
+    docs = [text] if isinstance(text, Doc) else map(make_doc, in_pieces(text, nlp.max_length))
     for doc in docs:
         for start in range(0, len(doc), _LONGEST_TEXT):
             tokens = doc[start : start + _LONGEST_TEXT]
