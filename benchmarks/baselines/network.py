@@ -6,8 +6,10 @@ from torch import Tensor, nn
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.standardizer import Standardizer
 from spacy_crup.papers.training.context import ContextNetwork
-from spacy_crup.papers.training.head import STANDARDIZER_WORDS
 from spacy_crup.papers.training.settings import HeadSettings
+
+# How many of the first words give each feature its mean and deviation.
+_STANDARDIZER_WORDS = 5000
 
 
 class TaggerNetwork(nn.Module):
@@ -16,7 +18,7 @@ class TaggerNetwork(nn.Module):
     def __init__(self, feature_width: int, hidden_width: int) -> None:
         super().__init__()
         dropout = HeadSettings(hidden_width=hidden_width).dropout
-        self.standardizer = Standardizer(feature_width, words=STANDARDIZER_WORDS)
+        self.standardizer = Standardizer(feature_width, words=_STANDARDIZER_WORDS)
         self.context = (
             ContextNetwork(feature_width, hidden_width, dropout=dropout) if hidden_width else None
         )

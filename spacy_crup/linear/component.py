@@ -58,7 +58,7 @@ class LinearRecognizer(RevisingRecognizer, Learner):
             )
         if self.head.linear and self.head.linear.prior and settings.prior is None:
             raise CrupError(f"'{self.name}' is built on its prior, so prior cannot become null.")
-        self._add_linear_scores(golds)
+        self._add_linear_scores()
         self._assign_roles()
         builder = DesignBuilder(encoder, self.head, self.table, partial(recognize, self.nlp, self))
         self.task.fitter = IncrementalFitter(

@@ -12,6 +12,7 @@ from spacy_crup.linear.solver import LossTerm, Solver
 from spacy_crup.nn.tags import begin_tag, inside_tag, label_of
 from spacy_crup.pipeline.features import mention_embeddings
 from spacy_crup.pipeline.gold import Gold, allowed_tags, in_gold_entity
+from spacy_crup.pipeline.prevalence import Prevalence
 
 Viewing = Callable[[Sequence[Gold]], View | None]
 
@@ -175,9 +176,14 @@ class MapFit:
 
         The more mentions the examples alone would find in it, the more of them are likely right.
         """
-        term = self._term(view, indices, 1.0, _without(view, new))
-        found = term.after(change).marginals[:, [begin_tag(index) for index in new]].sum().item()
-        names = [self.builder.table.names[index] for index in new]
+        names, allowed = [self.builder.table.names[index] for index in new], _without(view, new)
+        prevalence = Prevalence(self.builder.encoder, self._posterior, view.design)
+        for index, label in zip(new, names, strict=True):
+            likely = prevalence.likely_mentions(label, self.golds)
+            allowed[likely, begin_tag(index) : inside_tag(index) + 1] = True
+        term = self._term(view, indices, 1.0, allowed)
+        denied = term.after(change).marginals * ~allowed
+        found = denied[:, [begin_tag(index) for index in new]].sum().item()
         mentions = sum(label in names for gold in self.golds for _, _, label in gold.entities)
         weight = min(_UNANNOTATED_WEIGHT, _ORDINARY_SHARE * mentions / max(found, 1))
         return replace(term, weights=weight * term.weights)

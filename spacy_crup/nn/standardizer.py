@@ -14,7 +14,9 @@ class Standardizer(nn.Module):
     square: Tensor
     count: Tensor
 
-    def __init__(self, width: int, *, words: int, variance_floor: float = VARIANCE_FLOOR) -> None:
+    def __init__(
+        self, width: int, *, words: int = 1, variance_floor: float = VARIANCE_FLOOR
+    ) -> None:
         super().__init__()
         self.words, self.variance_floor = words, variance_floor
         self.register_buffer("mean", torch.zeros(width))

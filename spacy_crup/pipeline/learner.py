@@ -14,18 +14,11 @@ from thinc.api import Optimizer
 from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
-from spacy_crup.pipeline.features import TEXTS_AT_ONCE, features_of
-from spacy_crup.pipeline.gold import (
-    Gold,
-    count_words,
-    in_parts,
-    read_examples,
-    read_gold,
-    sample_of,
-)
+from spacy_crup.pipeline.features import TEXTS_AT_ONCE
+from spacy_crup.pipeline.gold import Gold, count_words, in_parts, read_examples, read_gold
 from spacy_crup.pipeline.label_table import as_labels, check_name
 from spacy_crup.pipeline.meta import refresh_meta
-from spacy_crup.pipeline.ordinary import ordinary_golds
+from spacy_crup.pipeline.ordinary import ordinary_golds, standardize
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.pipeline.scorer import score_examples
 from spacy_crup.pipeline.task import Progress, Run, TaskPlan
@@ -310,12 +303,11 @@ class Learner(Recognizer):
         self.task.is_running = True
 
     def _ordinary_texts(self) -> list[Gold]:
-        """Unannotated texts in which the task's new labels are taken to be rare."""
-        shipped = ordinary_golds(self.nlp.lang) if self.settings.ordinary_text else ()
-        return [*shipped, *self.task.negatives]
+        """Unannotated texts that count against a new label, unless it is common in them."""
+        return [*ordinary_golds(self.nlp.lang), *self.task.negatives]
 
-    def _add_linear_scores(self, golds: Sequence[Gold]) -> None:
-        """Unless the head has them: on the prior, or else on features standardized by `golds`."""
+    def _add_linear_scores(self) -> None:
+        """Unless the head has them: on the prior, or else on the features alone."""
         if self.head.linear is not None:
             return
         kind, encoder = self.head.linear_class, self.model.encoder
@@ -323,8 +315,7 @@ class Learner(Recognizer):
             linear = kind.around(prior)
         else:
             linear = kind(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR)
-            features = features_of(encoder, [*sample_of(golds), *self._ordinary_texts()])
-            linear.to(encoder.device).standardizer.observe(features)
+            standardize(linear.to(encoder.device).standardizer, encoder, self.nlp.lang)
         self.head.add_linear(linear)
 
     def _add_labels(self, labels: Sequence[str]) -> None:

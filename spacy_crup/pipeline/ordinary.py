@@ -1,12 +1,16 @@
-"""The shipped ordinary text, as weak evidence that a new label is rare."""
+"""The shipped ordinary text, which shows what words are like, and what a new label is not."""
 
 from collections.abc import Sequence
 from functools import cache
 
 import spacy
+import torch
 
+from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.nn.standardizer import Standardizer
 from spacy_crup.ordinary import read_ordinary
-from spacy_crup.pipeline.gold import Gold
+from spacy_crup.pipeline.features import features_of
+from spacy_crup.pipeline.gold import Gold, sample_of
 
 
 @cache
@@ -14,3 +18,11 @@ def ordinary_golds(lang: str) -> Sequence[Gold]:
     """The language's text. A tokenizer of its own keeps it out of the pipeline's strings."""
     passages = read_ordinary(lang, "training")
     return list(map(Gold.raw, spacy.blank(lang).pipe(passages))) if passages else []
+
+
+@torch.no_grad()
+def standardize(standardizer: Standardizer, encoder: Encoder, lang: str) -> None:
+    """Give it its statistics, once. Those of the user's text would give its words away."""
+    if standardizer.wants_more:
+        texts = sample_of(ordinary_golds(lang) or ordinary_golds("en"))
+        standardizer.observe(features_of(encoder, texts))

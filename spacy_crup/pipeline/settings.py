@@ -14,8 +14,6 @@ class ComponentSettings(Settings):
     """The labels whose entities ours may replace; by default, those of earlier recognizers."""
     overwrite_threshold: Share = 0.5
     """The confidence that is needed to replace one. A ruler's entity is never replaced."""
-    ordinary_text: bool = True
-    """Take the ordinary text that ships for the language as a sign that a new label is rare."""
 
 
 class LearnSettings(Settings):

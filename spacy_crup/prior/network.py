@@ -39,7 +39,7 @@ class EntityPrior(nn.Module):
             "touch_score": touch_score,
             "variance_floor": variance_floor,
         }
-        self.standardizer = Standardizer(feature_width, words=1, variance_floor=variance_floor)
+        self.standardizer = Standardizer(feature_width, variance_floor=variance_floor)
         self.word = nn.Linear(feature_width, hidden_width)
         self.windows = nn.ModuleList(nn.Linear(3 * hidden_width, hidden_width) for _ in dilations)
         self.norms = nn.ModuleList(nn.LayerNorm(hidden_width) for _ in range(len(dilations) + 1))

@@ -68,7 +68,7 @@ class LinearScores(nn.Module):
         self, *, feature_width: int, variance_floor: float, prior: dict[str, Any] | None = None
     ) -> None:
         super().__init__()
-        self.standardizer = Standardizer(feature_width, words=1, variance_floor=variance_floor)
+        self.standardizer = Standardizer(feature_width, variance_floor=variance_floor)
         self.prior = None if prior is None else EntityPrior(**prior).requires_grad_(False)
         embedding_width = 0 if prior is None else prior["embedding_width"]
         self.register_buffer("weights", torch.zeros(0, 2, 1 + feature_width + embedding_width))

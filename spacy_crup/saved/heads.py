@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.linear.posterior import Posterior
-from spacy_crup.nn.tags import per_tag
+from spacy_crup.nn.tags import OUTSIDE, per_tag
 from spacy_crup.papers.crup.head import PrototypeHead, Representations
 from spacy_crup.papers.fscil.head import CrfHead
 from spacy_crup.papers.training.head import TrainedHead
@@ -125,6 +125,9 @@ class SavedPrototypeHead(_SavedHead, PrototypeHead):
         scoring = dict(description.get("scoring", _UNSAVED_SCORING))
         scoring["radius_without_residual"] = scoring.pop("uncorrected_radius")
         description |= {"scoring": scoring, "has_residual": description["corrected"]}
+        # The unmarked words could be read from their mean.
+        for name in weights.keys() & {"feature_means.vectors", "feature_means.counts"}:
+            weights[name][OUTSIDE] = 0
 
 
 def _ones_up_to(shares: Tensor, count: int) -> Tensor:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from spacy.language import Language
 from thinc.api import Model, Optimizer
-from torch import Tensor
+from torch import Tensor, nn
 
 from spacy_crup.encoding.cache import FrozenText
 from spacy_crup.nn.ragged import RaggedLayout
@@ -22,8 +22,8 @@ from spacy_crup.papers.crup.replay import replay_shifts
 from spacy_crup.papers.crup.settings import CrupSettings
 from spacy_crup.papers.training.component import GradientLearner, GradientTask
 from spacy_crup.papers.training.margins import choose_caution
+from spacy_crup.papers.training.secrecy import draw_in_secret
 from spacy_crup.papers.training.teacher import widen
-from spacy_crup.pipeline.features import features_of
 from spacy_crup.pipeline.gold import Gold, count_words, in_gold_entity, sample_of
 from spacy_crup.prior.scores import Design
 
@@ -33,13 +33,15 @@ _REPLAY_HALVING = 200
 
 
 class PendingBatch(NamedTuple):
-    """A batch that awaits the optimizer's step. Shapes: shifts (words, width), classes (words,)."""
+    """A batch that awaits the optimizer's step. Shifts are (words, width), the rest (words,)."""
 
     texts: Sequence[FrozenText]
     layout: RaggedLayout
     shifts: Tensor
     design: Design | None
     classes: Tensor
+    #: Which words are in a gold entity.
+    marked: Tensor
 
 
 @dataclass
@@ -78,26 +80,26 @@ class CrupRecognizer(GradientLearner):
         batches, self.task.pending = self.task.pending, []
         if not batches:
             return
-        head, settings, is_first = self.head, self.settings, not self.plan.old_indices
+        head, settings = self.head, self.settings
         classes = torch.cat([batch.classes for batch in batches])
         features = self._features(batches)
         before = self._embed(batches, features)
         super().finish_update(sgd)
-        if is_first and head.standardizer.wants_more:
-            head.standardizer.observe(torch.cat(features))
         if self.model.encoder.upper is not None:
             features = self._features(batches)
         # O is new in every task. Left to BSDC, it goes stale and loses to the new class's mean.
         step = Step(before, self._embed(batches, features), classes, self._new_tags(outside=True))
         rule, memory = settings.prototype_update, settings.prototype_memory
         update_prototypes(head.prototypes, step, rule=rule, memory=memory)
-        head.feature_means.absorb(torch.cat(features), classes, memory=settings.replay_memory)
+        # Words can be read from a mean of the encoder's features, so it takes marked ones alone.
+        marked = classes.where(torch.cat([batch.marked for batch in batches]), NO_CLASS)
+        head.feature_means.absorb(torch.cat(features), marked, memory=settings.replay_memory)
 
-    @torch.no_grad()
     def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
         super()._set_up(golds, resumed=resumed)
-        if not (resumed or self.plan.old_indices):
-            self.head.standardizer.observe(features_of(self.model.encoder, sample_of(golds)))
+        head = self.head
+        if head.settings.hidden_width and not head.prototypes.known.any():
+            draw_in_secret(nn.ModuleList([head.network, head.output]), golds)
 
     def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
         unseen, encoder = super()._take_in(golds), self.model.encoder
@@ -137,7 +139,8 @@ class CrupRecognizer(GradientLearner):
         classes = self._classes(*targets)
         # Replayed words show how old classes drift, but must not define them.
         real_classes = classes.masked_fill(shifts.any(dim=1), NO_CLASS)
-        self.task.pending.append(PendingBatch(texts, layout, shifts, design, real_classes))
+        marked = in_gold_entity(allowed)
+        self.task.pending.append(PendingBatch(texts, layout, shifts, design, real_classes, marked))
         caution = choose_caution(self.plan, self.settings.max_caution)
         return EmbeddedBatch(
             self.head.embed(shifted, layout, design),

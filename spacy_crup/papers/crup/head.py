@@ -74,7 +74,7 @@ class PrototypeHead(TrainedHead):
         kind = GaussianProjection if settings.projection == "gaussian" else PointProjection
         self.projection = kind(width, settings.projection_width)
         self.prototypes = Prototypes(width)
-        # Class means of the encoder's own features, from which old entities are replayed.
+        # The marked words' means of the encoder's own features, from which old ones are replayed.
         self.feature_means = Prototypes(feature_width)
 
     def grow(self, label_count: int) -> None:

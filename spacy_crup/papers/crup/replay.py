@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import OUTSIDE, begin_tag
+from spacy_crup.nn.tags import begin_tag
 from spacy_crup.papers.crup.prototypes import Prototypes
 
 
@@ -35,7 +35,7 @@ def replay_shifts(
     tags = torch.where(second, drawn.roll(1) + 1, tags)
 
     moved = tags.nonzero().flatten()
-    background = means.vectors[OUTSIDE]
+    background = features[movable].mean(dim=0)
     fade, pull = torch.rand(2, len(moved), 1, device=features.device)
     pull = pulls[0] + pull * (pulls[1] - pulls[0])
     shifts = torch.zeros_like(features)

@@ -37,7 +37,7 @@ class CrupSettings(GradientSettings):
     replay_share: Share = 0.1
     """The largest share of words that are moved toward old classes."""
     replay_pull: Annotated[list[float], Field(min_length=2, max_length=2)] = [0.4, 1.3]
-    """The least and the most that a word moves, as shares of the way from O's mean to a class's."""
+    """The least and most of the way that a word moves from the batch's mean to a class's."""
     replay_memory: NonNegativeInt = 10_000
     """About how many words those means run over."""
     max_caution: NonNegativeFloat = 2.0

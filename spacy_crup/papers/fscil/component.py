@@ -15,6 +15,7 @@ from spacy_crup.papers.fscil.head import CrfHead
 from spacy_crup.papers.fscil.settings import FscilSettings
 from spacy_crup.papers.fscil.synthetic import Synthetic, synthesize
 from spacy_crup.papers.training.component import GradientLearner, GradientTask
+from spacy_crup.papers.training.secrecy import draw_in_secret
 from spacy_crup.papers.training.teacher import Teacher, widen
 from spacy_crup.pipeline.gold import Gold, sample_of
 
@@ -43,17 +44,16 @@ class FscilRecognizer(GradientLearner):
                 "Set one of them to false or 0."
             )
         super()._set_up(golds, resumed=resumed)
-        texts = self._encode(sample_of(golds))
         if not (resumed and self.head.blocks):
-            self._open_block()
-            self._observe(texts)
+            self._open_block(golds)
         if self.task.teacher is not None and settings.replay_weight:
             old = [index for index in self.plan.old_indices or () if self.head.taught[index]]
+            texts = self._encode(sample_of(golds))
             self.task.synthetic = synthesize(self.task.teacher, texts, old, settings)
 
     def _loss(self, golds: Sequence[Gold]) -> Tensor:
         if self.head.blocks[-1].labels != self.table.own_indices(self.plan.labels):
-            self._open_block()
+            self._open_block(golds)
         teacher, synthetic = self.task.teacher, self.task.synthetic
         loss = torch.zeros((), device=self.model.encoder.device)
         if annotated := [gold for gold in golds if not gold.is_raw]:
@@ -74,7 +74,6 @@ class FscilRecognizer(GradientLearner):
     def _real_loss(self, golds: Sequence[Gold]) -> Tensor:
         """The mean loss of annotated texts."""
         texts = self._encode(golds)
-        self._observe(texts)
         allowed = self._allowed(golds, self.plan.labels)
         chain = self._student(texts)
         student = chain.with_emissions(chain.emissions + self._margins(allowed))
@@ -121,13 +120,8 @@ class FscilRecognizer(GradientLearner):
             encoder.forward_trained(texts, encoder.upper), RaggedLayout.of(texts, encoder.device)
         )
 
-    def _open_block(self) -> None:
+    def _open_block(self, golds: Sequence[Gold]) -> None:
         indices = self.table.own_indices(self.plan.labels)
         self.head.open_block(indices, protect=self.settings.protect_old_labels)
-
-    @torch.no_grad()
-    def _observe(self, texts: Sequence[FrozenText]) -> None:
-        """Only the first block may move the statistics that every block reads."""
-        head, encoder = self.head, self.model.encoder
-        if head.settings.hidden_width and len(head.blocks) == 1 and head.standardizer.wants_more:
-            head.standardizer.observe(encoder.forward_trained(texts, encoder.upper))
+        if (network := self.head.blocks[-1].network) is not None:
+            draw_in_secret(network, golds)

@@ -17,11 +17,13 @@ from spacy_crup.nn.tags import per_tag
 from spacy_crup.papers.training.head import TrainedHead
 from spacy_crup.papers.training.loop import descend
 from spacy_crup.papers.training.margins import AMPLE_MENTIONS, logit_margins
+from spacy_crup.papers.training.ordinary_loss import OrdinaryLoss
 from spacy_crup.papers.training.settings import GradientSettings
 from spacy_crup.papers.training.teacher import Teacher
-from spacy_crup.pipeline.features import features_of, layout_of, mention_embeddings
+from spacy_crup.pipeline.features import mention_embeddings
 from spacy_crup.pipeline.gold import Gold, allowed_tags
 from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.ordinary import standardize
 from spacy_crup.pipeline.settings import LearnSettings
 from spacy_crup.pipeline.task import Run, Task
 from spacy_crup.prior.scores import LinearScores
@@ -33,10 +35,6 @@ _FIRST_STEPS = 30
 # The network would learn a few mentions by heart. With this many for each label, it gets half of
 # the optimizer's rate.
 _NETWORK_MENTIONS = 200
-# The number of ordinary texts that each step draws, and what one counts for against 1 for an
-# annotated text.
-_ORDINARY_TEXTS = 16
-_ORDINARY_WEIGHT = 0.05
 # The most other words that a word of a new label's mention counts for, unless `[learn]` says.
 _MENTION_WEIGHT = 3.0
 #: How the names of the parameters begin that are a task's change to the linear scores.
@@ -49,6 +47,7 @@ class GradientTask(Task):
     settings: LearnSettings = field(default_factory=LearnSettings)
     teacher: Teacher | None = None
     trains_linear: bool = False
+    ordinary_loss: OrdinaryLoss | None = None
     steps: int = 0
 
 
@@ -120,18 +119,20 @@ class GradientLearner(Learner):
         return steps
 
     def _set_up(self, golds: Sequence[Gold], *, resumed: bool) -> None:
-        task = self.task
+        task, head, encoder = self.task, self.head, self.model.encoder
         task.settings = self._learn_settings(self.nlp)
         if task.before is not None:
             task.teacher = Teacher(task.before)
         # As published, a head has no hidden layer, and the features move under it.
-        task.trains_linear = (
-            bool(self.head.settings.hidden_width) and self.model.encoder.upper is None
-        )
+        task.trains_linear = bool(head.settings.hidden_width) and encoder.upper is None
+        if head.settings.hidden_width:
+            standardize(head.standardizer, encoder, self.nlp.lang)
         if task.trains_linear:
-            self._add_linear_scores(golds)
+            self._add_linear_scores()
+            if ordinary := self._ordinary_texts():
+                task.ordinary_loss = OrdinaryLoss(encoder, head, ordinary)
         if not resumed:
-            self.head.open_change([])
+            head.open_change([])
 
     def _learn_settings(self, nlp: Language) -> LearnSettings:
         return LearnSettings.of(nlp.config.interpolate() if "learn" in nlp.config else {}, "learn")
@@ -154,23 +155,15 @@ class GradientLearner(Learner):
                     head.start_label(index)
                 embeddings = mention_embeddings(self.model.encoder, linear, unseen, label)
                 linear.weights[index] += linear.add_mentions(index, embeddings)
+                if self.task.ordinary_loss:
+                    self.task.ordinary_loss.observe(index, label, unseen)
         if indices != head.changed_labels:
             head.open_change(indices)
 
     def _regularizer(self) -> Tensor | float:
         """What the whole task pays beside its data's loss, in nats. Each batch takes its share."""
-        return self.head.change_penalty() + self._ordinary_loss()
-
-    def _ordinary_loss(self) -> Tensor | float:
-        """The estimated cost of finding the task's new labels in ordinary text."""
-        ordinary, new = self._ordinary_texts(), self._new_tags(outside=False)
-        if not (ordinary and (new & self.head.taught_tags).any()):
-            return 0.0
-        drawn = [ordinary[i] for i in torch.randperm(len(ordinary))[:_ORDINARY_TEXTS].tolist()]
-        encoder = self.model.encoder
-        chain = self.head(features_of(encoder, drawn), layout_of(encoder, drawn))
-        losses = -chain.log_likelihood(~new.expand_as(chain.emissions))
-        return _ORDINARY_WEIGHT * len(ordinary) * losses.mean()
+        ordinary_loss = self.task.ordinary_loss
+        return self.head.change_penalty() + (ordinary_loss() if ordinary_loss else 0.0)
 
     def _rate_of(self, name: str) -> float:
         """A weight's learning rate, as a multiple of the optimizer's."""

@@ -14,9 +14,6 @@ from spacy_crup.papers.training.settings import HeadSettings
 from spacy_crup.pipeline.head import Head
 from spacy_crup.prior.scores import Design, weight_change
 
-#: How many of the first task's words give each feature its mean and deviation.
-STANDARDIZER_WORDS = 5000
-
 
 class TrainedHead(Head):
     """On a frozen encoder, a label's score is the network's plus a linear one from the prior.
@@ -32,9 +29,7 @@ class TrainedHead(Head):
 
     def build(self, feature_width: int) -> None:
         super().build(feature_width)
-        self.standardizer = Standardizer(
-            feature_width, words=STANDARDIZER_WORDS, variance_floor=self.variance_floor
-        )
+        self.standardizer = Standardizer(feature_width, variance_floor=self.variance_floor)
 
     @abstractmethod
     def start_label(self, label: int) -> None:

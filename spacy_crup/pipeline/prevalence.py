@@ -1,0 +1,81 @@
+"""Whether a new label is common in ordinary text, which then must not count against it there.
+
+This is mixture proportion estimation from positive and unlabelled data (Garg et al., NeurIPS 2021).
+If half of a label's own words pass a test of likeness, so do half of its words in ordinary text.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.pipeline.features import design_of
+from spacy_crup.pipeline.gold import Gold, end_to_end
+from spacy_crup.prior.scores import Design, LinearScores
+
+#: More texts with a label than this add nothing to the estimate.
+ENOUGH_TEXTS = 50
+# The shares of a label's own words that the tests let pass. Other words pass too, so each test
+# overestimates, and the lowest estimate is the best.
+_PASSING = (0.5, 0.25)
+# Up to this share of the words, an estimate may be lookalikes alone.
+_LOOKALIKE_SHARE = 0.004
+# Likeness ranks words only roughly, so this many are spared for each one beyond that.
+_SPARED = 5.0
+
+
+class Prevalence:
+    """Compares ordinary text, whose words are the rows of `ordinary`, with a label's mentions."""
+
+    def __init__(self, encoder: Encoder, linear: LinearScores, ordinary: Design) -> None:
+        self._encoder, self._linear = encoder, linear
+        self._mean, self._whitening = ordinary.embeddings.mean(dim=0), None
+        if linear.prior is not None:
+            variances, axes = torch.linalg.eigh(ordinary.embeddings.T.cov(correction=0))
+            self._whitening = axes * (variances + variances.mean()).rsqrt()
+        self._ordinary = self._directions(ordinary)
+
+    def likely_mentions(self, label: str, golds: Sequence[Gold]) -> Tensor:
+        """Which ordinary words may well be the `label` that `golds` show: (words,)."""
+        texts = [gold.only([label]) for gold in golds if label in gold.labels][:ENOUGH_TEXTS]
+        # Ordinary text gives names their capitals, which people who type examples may not.
+        return self._like(texts) | self._like(list(map(_capitalized, texts)))
+
+    def _like(self, texts: Sequence[Gold]) -> Tensor:
+        likely = torch.zeros_like(self._ordinary[:, 0], dtype=torch.bool)
+        wordings = self._wordings(texts) if texts else []
+        if len(wordings) < 2:
+            return likely
+        means = torch.stack([words.mean(dim=0) for words in wordings])
+        # A wording is compared with the others alone, as one in ordinary text would be.
+        others = normalize(means.sum(dim=0) - means, dim=1)
+        own = torch.cat([words @ mean for words, mean in zip(wordings, others, strict=True)])
+        likeness = self._ordinary @ normalize(means.sum(dim=0), dim=0)
+        expected = min((likeness > own.quantile(1 - share)).sum() / share for share in _PASSING)
+        spared = _SPARED * max(expected - _LOOKALIKE_SHARE * len(likely), 0)
+        likely[likeness.argsort(descending=True)[: int(spared)]] = True
+        return likely
+
+    def _wordings(self, texts: Sequence[Gold]) -> list[Tensor]:
+        """The directions (words, width) of one mention for each wording."""
+        directions = self._directions(design_of(self._encoder, self._linear, texts))
+        words = [word.lower() for gold in texts for word in gold.words]
+        mentions = end_to_end(texts, [gold.entities for gold in texts])
+        return list({tuple(words[a:b]): directions[a:b] for a, b, _ in mentions}.values())
+
+    def _directions(self, design: Design) -> Tensor:
+        """The prior's embeddings, whitened, or without a prior the standardized features."""
+        if self._whitening is None:
+            return normalize(design.features, dim=1)
+        return normalize((design.embeddings - self._mean) @ self._whitening, dim=1)
+
+
+def _capitalized(gold: Gold) -> Gold:
+    words = list(gold.words)
+    for start, end, _ in gold.entities:
+        if "".join(words[start:end]).islower():
+            words[start:end] = map(str.capitalize, words[start:end])
+    return replace(gold, words=words)
