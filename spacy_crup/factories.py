@@ -12,9 +12,9 @@ from spacy.util import registry
 from thinc.api import Model
 
 from spacy_crup.encoding.settings import EncoderSettings
-from spacy_crup.linear.settings import LinearSettings
 from spacy_crup.papers.crup.settings import CrupSettings, PrototypeHeadSettings
 from spacy_crup.papers.fscil.settings import CrfHeadSettings, FscilSettings
+from spacy_crup.pipeline.settings import ComponentSettings
 from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL
 from spacy_crup.settings import with_settings
 
@@ -104,13 +104,13 @@ def make_distance_loss() -> Callable[..., Any]:
     "linear_ner",
     default_config={
         "model": _model_defaults("spacy_crup.LinearTagger.v1"),
-        **LinearSettings.defaults(),
+        **ComponentSettings.defaults(),
     },
     **_META,
 )
 @with_settings()
 def make_linear_ner(
-    nlp: Language, name: str, model: Model, settings: LinearSettings
+    nlp: Language, name: str, model: Model, settings: ComponentSettings
 ) -> TrainablePipe:
     """A recognizer that solves a linear score for each label, and corrects earlier recognizers.
 

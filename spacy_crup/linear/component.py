@@ -11,7 +11,6 @@ from spacy_crup.linear.design import DesignBuilder
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.linear.incremental import IncrementalFitter
 from spacy_crup.linear.revising import RevisingRecognizer
-from spacy_crup.linear.settings import LinearSettings
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.rereading import recognize
@@ -33,7 +32,6 @@ class LinearRecognizer(RevisingRecognizer, Learner):
     head_class, task_class = LinearHead, LinearTask
     head: LinearHead
     task: LinearTask
-    settings: LinearSettings
 
     def finish_update(self, sgd: Optimizer) -> None:
         """Do nothing, since `update` leaves no gradient.
@@ -61,9 +59,7 @@ class LinearRecognizer(RevisingRecognizer, Learner):
         self._add_linear_scores()
         self._assign_roles()
         builder = DesignBuilder(encoder, self.head, self.table, partial(recognize, self.nlp, self))
-        self.task.fitter = IncrementalFitter(
-            builder, ordinary=self._ordinary_texts(), curvature_rank=settings.curvature_rank
-        )
+        self.task.fitter = IncrementalFitter(builder, ordinary=self._ordinary_texts())
 
     def _assign_roles(self) -> None:
         """Mark the task's labels that correct an earlier recognizer's, or are kinds of another."""

@@ -23,10 +23,8 @@ class IncrementalFitter:
     have grown enough, and when they stop coming, as they do in a second epoch.
     """
 
-    def __init__(
-        self, builder: DesignBuilder, *, ordinary: Sequence[Gold], curvature_rank: int
-    ) -> None:
-        self._builder, self._ordinary, self._curvature_rank = builder, ordinary, curvature_rank
+    def __init__(self, builder: DesignBuilder, *, ordinary: Sequence[Gold]) -> None:
+        self._builder, self._ordinary = builder, ordinary
         buffers = builder.head.posterior.named_buffers(recurse=False)
         self._start = {name: tensor.clone() for name, tensor in buffers}
         self._raw: list[Gold] = []
@@ -60,7 +58,6 @@ class IncrementalFitter:
                 ordinary=self._ordinary if is_due or is_first else (),
                 raw=self._raw if is_due or is_first else (),
                 new=self._new_indices(labels),
-                curvature_rank=self._curvature_rank,
                 effort=effort,
             ).run()
         on_progress(len(parts), len(parts))

@@ -30,10 +30,6 @@ _RAW_THRESHOLD = 0.05
 _CORRECTION_WEIGHT = 128.0
 # A correction must hold with this share of its change taken back, so that it outlasts later ones.
 _CORRECTION_MARGIN = 0.1
-# The loss of well-fitted examples rises faster than their curvature says.
-_CURVATURE_WEIGHT = 4.0
-# A word with less weight than this adds nothing that half precision would keep.
-_LEAST_CURVATURE = 1e-3
 
 
 @dataclass
@@ -57,7 +53,6 @@ class MapFit:
     raw: Sequence[Gold]
     #: The label indices that have had no examples before these.
     new: Collection[int]
-    curvature_rank: int
     effort: Effort = field(default_factory=Effort)
 
     def run(self) -> None:
@@ -115,9 +110,10 @@ class MapFit:
         solver = Solver(
             torch.stack([posterior.deviations(index) for index in indices]),
             torch.stack([shifts.get(index, 0 * posterior.weights[index, 0]) for index in indices]),
-            [_CURVATURE_WEIGHT**0.5 * posterior.curvature_of(index) for index in indices],
+            posterior.curvature(indices),
         )
-        examples = self._term(view, indices, 1.0, self.builder.allowed(view, self.labels))
+        allowed = self.builder.allowed(view, self.labels)
+        examples = self._term(view, indices, 1.0, allowed)
         self.effort.loss += examples.loss(solver.change)[0].item()
         del view
         kinds = ((self.ordinary, self._ordinary_negatives), (self.raw, self._raw_negatives))
@@ -133,7 +129,9 @@ class MapFit:
         solver.solve([examples, *anchors])
         if len(new) < len(indices):
             examples = self._reweight_mistakes(solver, examples, anchors, indices)
-        self._remember(examples, indices, solver.change)
+        marked = allowed[:, examples.tags].any(dim=2) & in_gold_entity(allowed)[:, None]
+        posterior.marked_sums[indices] += marked.T.float() @ examples.design
+        posterior.information[indices] += examples.fisher_weights(solver.change).sum(dim=0)
         posterior.weights[indices] += solver.change
         self.effort.steps += solver.steps
 
@@ -196,13 +194,6 @@ class MapFit:
         term = self._term(view, indices, _UNANNOTATED_WEIGHT, allowed)
         likelihoods = (term.after(change).marginals * ~allowed).sum(dim=1, keepdim=True)
         return replace(term, allowed=allowed | (likelihoods > _RAW_THRESHOLD))
-
-    def _remember(self, examples: LossTerm, indices: list[int], change: Tensor) -> None:
-        """Add the examples' curvature to each label's."""
-        for index, weights in zip(indices, examples.fisher_weights(change).T, strict=True):
-            words = weights > _LEAST_CURVATURE
-            rows = examples.design[words] * weights[words, None].sqrt()
-            self._posterior.add_curvature(index, rows, rank=self.curvature_rank)
 
     def _add_mentions(self, indices: list[int]) -> dict[int, Tensor]:
         """Start new labels from their mentions, and return how far the others' starts move."""

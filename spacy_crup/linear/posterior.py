@@ -1,16 +1,29 @@
 """A Gaussian posterior over the weights of each label's linear score.
 
-Its precision sums up all the examples that a label has seen. Later examples are fitted against
-it, so they add to the earlier ones and the model stays the same size.
+Later examples are fitted against its precision, so they add to the earlier ones and the model stays
+the same size. The exact curvature Σ p(1 - p) zzᵀ would hold every word z that the label has seen.
+So it is taken from a model of those words: the marked ones' mean, and equal spread around it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.prior.scores import Design, LinearScores
+
+# What the mean and the spread count for. Both are above 1, since the loss of well-fitted examples
+# rises faster than their curvature says.
+_MEAN_WEIGHT = 4.0
+_SPREAD_WEIGHT = 8.0
+
+
+class Curvature(NamedTuple):
+    """For each label, the matrix rrᵀ + diag(d). Both parts are (labels, columns)."""
+
+    row: Tensor
+    diagonal: Tensor
 
 
 class Posterior(LinearScores):
@@ -20,47 +33,39 @@ class Posterior(LinearScores):
     recall_offsets: Tensor
     #: The score by which an earlier recognizer's decision wins until it is corrected: (labels,).
     decision_margins: Tensor
-    #: Rows R, and the label of each. A label's RᵀR is the curvature of its examples' loss.
-    curvature: Tensor
-    curvature_labels: Tensor
+    #: The sum of p(1 - p) over the words that each label was fitted to: (labels,).
+    information: Tensor
+    #: The sum of each label's marked words, whose constant column counts them: (labels, columns).
+    marked_sums: Tensor
 
-    def __init__(self, *, curvature_rows: int = 0, **arguments: Any) -> None:
+    def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
-        columns = self.weights.shape[2]
-        self.register_buffer("recall_offsets", torch.zeros(0))
-        self.register_buffer("decision_margins", torch.zeros(0))
-        self.register_buffer("curvature", torch.zeros(curvature_rows, columns, dtype=torch.half))
-        self.register_buffer("curvature_labels", torch.zeros(curvature_rows, dtype=torch.long))
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return super().arguments | {"curvature_rows": len(self.curvature)}
+        for name in ("recall_offsets", "decision_margins", "information"):
+            self.register_buffer(name, torch.zeros(0))
+        self.register_buffer("marked_sums", torch.zeros(0, self.weights.shape[2]))
 
     def grow(self, label_count: int) -> None:
         missing = label_count - len(self.weights)
         self.recall_offsets = pad(self.recall_offsets, (0, missing))
         self.decision_margins = pad(self.decision_margins, (0, missing))
+        self.information = pad(self.information, (0, missing))
+        self.marked_sums = pad(self.marked_sums, (0, 0, 0, missing))
         super().grow(label_count)
 
     def forward(self, design: Design) -> Tensor:
         return super().forward(design) + pad(self.recall_offsets[:, None], (0, 1))
 
-    def curvature_of(self, label: int) -> Tensor:
-        return self.curvature[self.curvature_labels == label].float()
+    def curvature(self, labels: list[int]) -> Curvature:
+        """That of the loss of the labels' earlier examples."""
+        sums, information = self.marked_sums[labels], self.information[labels, None]
+        # Each feature has a variance of 1, and the embedding a length of 1.
+        spread, embedding_width = torch.ones_like(sums), self.mention_sums.shape[1]
+        spread[:, spread.shape[1] - embedding_width :] /= embedding_width
+        means = sums / sums[:, :1].clamp(min=1)
+        return Curvature(
+            (_MEAN_WEIGHT * information).sqrt() * means, _SPREAD_WEIGHT * information * spread
+        )
 
-    def add_curvature(self, label: int, rows: Tensor, *, rank: int) -> None:
-        """Add RᵀR, and keep the `rank` directions that matter most for the label's weights."""
-        scales = self.deviations(label)
-        read = scales > 0
-        rows = (torch.cat([self.curvature_of(label), rows]) * scales)[:, read]
-        # Principal directions, from the smaller Gram matrix. No row stays any one word's features.
-        if len(rows) < rows.shape[1]:
-            rows = torch.linalg.eigh(rows @ rows.T).eigenvectors.flip(1)[:, :rank].T @ rows
-        else:
-            values, vectors = torch.linalg.eigh(rows.T @ rows)
-            rows = (vectors * values.clamp(min=0).sqrt()).flip(1)[:, :rank].T
-        kept = self.curvature.new_zeros(len(rows), len(scales))
-        kept[:, read] = (rows / scales[read]).half()
-        others = self.curvature_labels != label
-        self.curvature = torch.cat([self.curvature[others], kept])
-        self.curvature_labels = pad(self.curvature_labels[others], (0, len(kept)), value=label)
+    def erase_examples(self, labels: list[int]) -> None:
+        super().erase_examples(labels)
+        self.information[labels], self.marked_sums[labels] = 0.0, 0.0

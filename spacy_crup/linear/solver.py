@@ -16,6 +16,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from spacy_crup.linear.posterior import Curvature
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.prior.scores import BOUNDARY_SHARE, boundary_mix, weight_change
 
@@ -88,14 +89,15 @@ class Solver:
     """Keeps its last answer, so that it can go on from there when the terms are reweighted.
 
     Shapes: deviations (labels, columns), the roots of S; shifts (labels, columns), which is m;
-    curvatures, for each label (rows, columns).
+    the curvature is H.
     """
 
-    def __init__(self, deviations: Tensor, shifts: Tensor, curvatures: Sequence[Tensor]) -> None:
-        self._spread = deviations.new_tensor([[1.0], [BOUNDARY_SHARE**0.5]])
+    def __init__(self, deviations: Tensor, shifts: Tensor, curvature: Curvature) -> None:
+        self._shares = deviations.new_tensor([[1.0], [BOUNDARY_SHARE]])
         self._deviations = deviations
-        self._rows = [rows * own for rows, own in zip(curvatures, deviations, strict=True)]
         # The unknowns are in units of the deviations, where S is the identity.
+        self._row = (curvature.row * deviations)[:, None]
+        self._diagonal = (curvature.diagonal * deviations.square())[:, None]
         self._unknowns = deviations.new_zeros(len(deviations), 2, deviations.shape[1])
         self._mean = torch.zeros_like(self._unknowns)
         self._mean[:, 0] = torch.where(deviations > 0, shifts / deviations, 0.0)
@@ -111,12 +113,11 @@ class Solver:
 
         def objective() -> Tensor:
             self.steps += 1
-            gradient = unknowns - self._mean
-            total = gradient.square().sum().double() / 2
-            for label, rows in enumerate(self._rows):
-                moved = self._spread * unknowns[label] @ rows.T
-                total += moved.square().sum() / 2
-                gradient[label] += self._spread * moved @ rows
+            along = (unknowns * self._row).sum(dim=2, keepdim=True)
+            memory = self._shares * (along * self._row + self._diagonal * unknowns)
+            offset = unknowns - self._mean
+            total = (offset.square() + memory * unknowns).sum().double() / 2
+            gradient = offset + memory
             for term in terms:
                 loss, of_change = term.loss(self.change)
                 total += loss

@@ -47,6 +47,12 @@ class Head(nn.Module, ABC):
         linear.grow(self.label_count)
         self.linear = linear.to(self.taught.device)
 
+    def erase(self, removed: list[int]) -> None:
+        """Erase what prediction does not read of these labels: all, if they are not `taught`."""
+        if self.linear is not None:
+            self.linear.erase_examples(removed)
+            self.linear.weights[[label for label in removed if not self.taught[label]]] = 0.0
+
     def describe(self) -> dict[str, Any]:
         """As JSON for `rebuild`: the shape that training has given, and what prediction reads."""
         return {

@@ -81,6 +81,15 @@ class Learner(Recognizer):
             self.begin_task([label])
         return 1
 
+    def remove_labels(self, labels: Sequence[str]) -> None:
+        """Their scores stay only while there are other labels to keep off their words."""
+        self.table.remove(labels)
+        self.end_task()
+        if self.model.is_initialized:
+            if not self.head.taught[self.table.own_indices(self.labels)].any():
+                self.head.taught[:] = False
+            self.head.erase(self.table.removed)
+
     def begin_task(self, labels: Iterable[str]) -> None:
         """Begin a task.
 
@@ -280,7 +289,9 @@ class Learner(Recognizer):
         self.head.taught[self.table.own_indices(found)] = True
         # A removed label would fight a new label of that name for the same words.
         retired = [index for index in self.table.removed if self.table.names[index] in found]
-        self.head.taught[retired] = False
+        if self.head.taught[retired].any():
+            self.head.taught[retired] = False
+            self.head.erase(retired)
 
         distinct = {hash(gold.description): gold for gold in golds}
         unseen = [gold for key, gold in distinct.items() if key not in self.task.seen]

@@ -128,6 +128,10 @@ class LinearScores(nn.Module):
         self.mention_sums[label] += embeddings.sum(dim=0)
         return self._start(label) - before
 
+    def erase_examples(self, labels: list[int]) -> None:
+        """Drop what only the labels' further learning would read."""
+        self.mention_sums[labels] = 0.0
+
     def deviations(self, label: int) -> Tensor:
         """How far each weight is expected to move from its start: (columns,)."""
         width = len(self.standardizer.mean)

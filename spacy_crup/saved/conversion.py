@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, cast
 
-from spacy_crup.linear.settings import LinearSettings
 from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.settings import ComponentSettings
 from spacy_crup.saved.heads import SavedCrfHead, SavedPosterior
 
 
@@ -20,7 +20,9 @@ def is_solved(component: Learner) -> bool:
 
 def linear_config(config: Mapping[str, Any]) -> dict[str, Any]:
     """The config of the `linear_ner` that takes over from a component with this `config`."""
-    kept = {name: config[name] for name in LinearSettings.model_fields if config[name] is not None}
+    kept = {
+        name: config[name] for name in ComponentSettings.model_fields if config[name] is not None
+    }
     model = {"encoder": config["model"]["encoder"]}
     return kept | {"factory": "linear_ner", "prior": config["prior"], "model": model}
 

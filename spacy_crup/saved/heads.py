@@ -59,6 +59,8 @@ class _SavedHead(TrainedHead):
                 ".".join(_RENAMED.get(part, part) for part in name.split(".")): tensor
                 for name, tensor in weights.items()
             }
+            if description["linear"]:
+                _summarize_curvature(description["linear"], weights)
             self._upgrade(description, weights)
         super().restore(description, weights)
 
@@ -128,6 +130,17 @@ class SavedPrototypeHead(_SavedHead, PrototypeHead):
         # The unmarked words could be read from their mean.
         for name in weights.keys() & {"feature_means.vectors", "feature_means.counts"}:
             weights[name][OUTSIDE] = 0
+
+
+def _summarize_curvature(arguments: dict[str, Any], weights: dict[str, Tensor]) -> None:
+    """Format 3 kept rows that span the training words. Only their size is carried over."""
+    del arguments["curvature_rows"]
+    width, counts = arguments["feature_width"], weights["linear.mention_counts"]
+    sizes = weights.pop("linear.curvature")[:, 1 : 1 + width].float().square().mean(dim=1)
+    labels = weights.pop("linear.curvature_labels")
+    weights["linear.information"] = torch.zeros_like(counts).index_add(0, labels, sizes)
+    parts = [counts[:, None], pad(weights["linear.mention_sums"], (width, 0))]
+    weights["linear.marked_sums"] = torch.cat(parts, dim=1)
 
 
 def _ones_up_to(shares: Tensor, count: int) -> Tensor:

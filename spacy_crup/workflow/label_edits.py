@@ -68,7 +68,7 @@ def merge_labels(nlp: Language, labels: Sequence[str], *, into: str) -> None:
 
 
 def remove_labels(nlp: Language, labels: Sequence[str]) -> None:
-    """Stop showing labels. Their words do not go to other labels.
+    """Remove labels, and erase what can be erased of them. Their words go to no other label.
 
     nlp: The pipeline, which is changed in place.
     labels: The labels to remove.
@@ -81,8 +81,7 @@ def remove_labels(nlp: Language, labels: Sequence[str]) -> None:
     _edit_stock(nlp, labels, None, "remove")
     for component in learners(nlp):
         if own := [label for label in labels if label in component.labels]:
-            component.table.remove(own)
-            component.end_task()
+            component.remove_labels(own)
             record_step(nlp, "remove", component.name, labels=own)
 
 

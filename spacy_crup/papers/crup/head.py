@@ -93,6 +93,11 @@ class PrototypeHead(TrainedHead):
         if self.settings.hidden_width and self._prior_width:
             self.network.add_inputs(self._prior_width)
 
+    def erase(self, removed: list[int]) -> None:
+        tags = [tag(label) for label in removed for tag in (begin_tag, inside_tag)]
+        self.feature_means.vectors[tags], self.feature_means.counts[tags] = 0.0, 0.0
+        super().erase(removed)
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
             "has_residual": self.has_residual,

@@ -68,6 +68,15 @@ class TrainedHead(Head):
         """The negative log-density of the change, whose units are standard normal."""
         return sum(units.square().sum() / 2 for units in self.change.values())
 
+    def erase(self, removed: list[int]) -> None:
+        super().erase(removed)
+        # All labels share the network, so it can only go with the last of them.
+        if not self.taught.any():
+            count, self.taught = self.label_count, self.taught[:0]
+            self.build(self.feature_width)
+            self.grow(count)
+            self.to(self.taught.device).eval()
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
             "variance_floor": self.variance_floor,
