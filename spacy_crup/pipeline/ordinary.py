@@ -21,7 +21,7 @@ def ordinary_golds(lang: str) -> Sequence[Gold]:
 
 
 @torch.no_grad()
-def standardize(standardizer: Standardizer, encoder: Encoder, lang: str) -> None:
+def standardize(standardizer: Standardizer, encoder: Encoder, lang: str | None) -> None:
     """Give it its statistics, once. Those of the user's text would give its words away."""
     if standardizer.wants_more:
         texts = sample_of(ordinary_golds(lang) or ordinary_golds("en"))

@@ -54,7 +54,7 @@ class Prevalence:
         others = normalize(means.sum(dim=0) - means, dim=1)
         own = torch.cat([words @ mean for words, mean in zip(wordings, others, strict=True)])
         likeness = self._ordinary @ normalize(means.sum(dim=0), dim=0)
-        expected = min((likeness > own.quantile(1 - share)).sum() / share for share in _PASSING)
+        expected = min(int((likeness > own.quantile(1 - one)).sum()) / one for one in _PASSING)
         spared = _SPARED * max(expected - _LOOKALIKE_SHARE * len(likely), 0)
         likely[likeness.argsort(descending=True)[: int(spared)]] = True
         return likely
