@@ -26,6 +26,19 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def real_encoder():
+    """Skips a test that needs the default English encoder, if that cannot be had."""
+    from huggingface_hub import hf_hub_download
+
+    from spacy_crup.encoding.settings import DEFAULT_ENCODER
+
+    try:
+        hf_hub_download(DEFAULT_ENCODER, "config.json")
+    except OSError as error:
+        pytest.skip(f"{DEFAULT_ENCODER} is neither cached nor reachable: {error}")
+
+
+@pytest.fixture(scope="session")
 def prior(tiny_encoder):
     from tests.support.tiny import prior_of
 

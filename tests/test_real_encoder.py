@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 import spacy
+from spacy.tokens import Doc, Span
 from spacy.training import Example
+from spacy.util import minibatch
 
 import spacy_crup
+from benchmarks.cache import sharing_features
 from spacy_crup.corpus import read_corpus
 from spacy_crup.encoding.hub import PINNED
 from spacy_crup.encoding.settings import MULTILINGUAL_ENCODER
@@ -26,6 +29,12 @@ SENTENCES = [
 ]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _ordinary_text_is_encoded_once():
+    with sharing_features(None):
+        yield
+
+
 def annotated(vocab, label):
     return [
         marked(
@@ -39,18 +48,7 @@ def annotated(vocab, label):
     ]
 
 
-@pytest.fixture(scope="module")
-def encoder():
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download(ENCODER, "config.json")
-    except OSError as error:
-        pytest.skip(f"{ENCODER} is neither cached nor reachable: {error}")
-    return ENCODER
-
-
-def test_two_labels_in_turn_find_unseen_mentions(component, encoder, tmp_path):
+def test_two_labels_in_turn_find_unseen_mentions(component, real_encoder, tmp_path):
     nlp = spacy_crup.load("blank:en")
     for label in ("PER", "DRUG"):
         docs = annotated(nlp.vocab, label)
@@ -64,16 +62,18 @@ def typed(name):
     return Path(__file__).parents[1] / "assets" / "typed" / name
 
 
-def test_a_dozen_typed_sentences_teach_each_component_a_label(encoder, component):
+def test_a_dozen_typed_sentences_teach_each_component_a_label(real_encoder, component):
     nlp = spacy_crup.load("blank:en")
     report = spacy_crup.learn(nlp, typed("disease.jsonl"), component=component, measure=False)
     assert report.from_prior == ["DISEASE"]
     assert spacy_crup.evaluate(nlp, typed("disease_test.jsonl")).micro.f1 > 0.7
 
 
-def test_the_default_model_credits_its_pinned_encoder_and_the_prior(encoder, component, tmp_path):
+def test_the_default_model_credits_its_pinned_encoder_and_the_prior(
+    real_encoder, component, tmp_path
+):
     nlp = spacy.blank("xx")
-    nlp.add_pipe(component, config={"model": {"encoder": {"name": encoder}}})
+    nlp.add_pipe(component, config={"model": {"encoder": {"name": ENCODER}}})
     doc = marked(nlp.vocab, "She has asthma/DISEASE .")
     nlp.update([Example(doc, doc)])
     nlp.to_disk(tmp_path)
@@ -84,7 +84,7 @@ def test_the_default_model_credits_its_pinned_encoder_and_the_prior(encoder, com
         assert part in text
 
 
-def test_touching_mentions_come_apart_without_an_example_of_that(encoder):
+def test_touching_mentions_come_apart_without_an_example_of_that(real_encoder):
     nlp = spacy_crup.load("blank:en")
     docs = read_corpus(typed("touching.jsonl"), nlp).docs
     spacy_crup.learn(nlp, [doc for doc in docs if len(doc.ents) < 2], measure=False)
@@ -92,14 +92,46 @@ def test_touching_mentions_come_apart_without_an_example_of_that(encoder):
     assert [span.text for span in found] == ["heparin", "naproxen", "sertraline", "valproic acid"]
 
 
-def test_ordinary_text_keeps_a_new_label_off_other_names(encoder):
+def test_ordinary_text_keeps_a_new_label_off_other_names(real_encoder):
     lines, strays = typed("ordinary.txt").read_text().splitlines(), []
-    for settings in ({}, {"ordinary_text": False}):
-        nlp, config = spacy_crup.load("blank:en"), {"components": {"linear_ner": settings}}
-        spacy_crup.learn(nlp, typed("tech.jsonl"), config=config, measure=False)
+    # No ordinary text ships for the second.
+    for lang in ("en", "xx"):
+        nlp = spacy.blank(lang)
+        spacy_crup.learn(nlp, typed("tech.jsonl"), encoder=ENCODER, measure=False)
         assert entities(nlp("We keep the sessions in MongoDB.")) == [("MongoDB", "TECH")]
         strays.append(sum(bool(doc.ents) for doc in nlp.pipe(lines)))
     assert strays[0] <= 2 < strays[1]
+
+
+def persons_found(nlp):
+    texts = {
+        "Lindqvist": "The board asked Lindqvist to resign.",
+        "Tom Becker": "Tom Becker, a spokesman for the council, declined to comment.",
+        "Rita Moreno": "Thanks to Rita Moreno for sending the invoice.",
+        "Oduya": "Oduya said that the talks would go on.",
+        "Helen Park": "The meeting was chaired by Helen Park.",
+        "Marco": "I had lunch with Marco on Friday.",
+    }
+    return sum(entities(nlp(text)) == [(name, "PERSON")] for name, text in texts.items())
+
+
+@pytest.mark.parametrize("case", [str, str.lower], ids=["cased", "lower-case"])
+def test_ordinary_text_does_not_count_against_a_label_that_it_is_full_of(real_encoder, case):
+    nlp, docs = spacy.blank("en"), []
+    for gold in read_corpus(typed("person.jsonl"), nlp).docs:
+        docs.append(doc := Doc(nlp.vocab, [case(token.text) for token in gold]))
+        doc.set_ents([Span(doc, span.start, span.end, span.label) for span in gold.ents])
+    spacy_crup.learn(nlp, docs, measure=False)
+    assert persons_found(nlp) >= 5
+
+
+def test_a_paper_s_component_learns_a_common_label_batch_by_batch(real_encoder, paper):
+    nlp = spacy.blank("en")
+    nlp.add_pipe(paper).add_label("PERSON")
+    docs, optimizer = read_corpus(typed("person.jsonl"), nlp).docs, nlp.resume_training()
+    for batch in minibatch([Example(nlp.make_doc(doc.text), doc) for doc in docs] * 10, 4):
+        nlp.update(batch, sgd=optimizer)
+    assert persons_found(nlp) >= 5
 
 
 @pytest.mark.parametrize(("lang", "name"), [("en", ENCODER), ("de", MULTILINGUAL_ENCODER)])
@@ -112,7 +144,7 @@ def test_the_default_encoder_follows_the_language(lang, name, monkeypatch):
         spacy_crup.learn(spacy.blank(lang), typed("krankheit.jsonl"), measure=False)
 
 
-def test_a_term_list_leads_to_unlisted_names_and_to_one_sense_of_a_term(encoder):
+def test_a_term_list_leads_to_unlisted_names_and_to_one_sense_of_a_term(real_encoder):
     nlp = spacy.blank("en")
     texts = [one.format(name="Anna", drug=drug) for one in SENTENCES for drug in DRUGS]
     texts += [f"The {vehicle} reached its top speed on the hill ." for vehicle in ("car", "train")]

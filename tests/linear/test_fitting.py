@@ -70,21 +70,19 @@ def test_a_saved_pipeline_holds_its_own_copy_and_no_training_text(learn, prior, 
     assert entities(loaded(SENTENCE)) == ALL_ENTITIES
 
 
-def test_calls_come_close_to_one_and_the_model_stays_small(learn):
+def test_calls_come_close_to_one(learn):
     docs = toy_docs(Vocab(), 40, ["DRUG"])
     at_once, in_calls, last_only = (spacy.blank("xx") for _ in range(3))
     learn(at_once, docs)
     learn(last_only, docs[30:])
     for part in minibatch(docs, 10):
-        learn(in_calls, part, curvature_rank=32)
-    head = in_calls.get_pipe("linear_ner").head
-    assert len(head.posterior.curvature) <= 32
+        learn(in_calls, part)
     distances = [torch.dist(weights(at_once), weights(nlp)) for nlp in (in_calls, last_only)]
     assert distances[0] < distances[1] / 2
 
 
 def test_a_stream_learns_each_batch_as_it_comes(tiny_encoder, prior):
-    nlp = blank_with("linear_ner", tiny_encoder, prior=prior, ordinary_text=False)
+    nlp = blank_with("linear_ner", tiny_encoder, lang="xx", prior=prior)
     optimizer = nlp.initialize(lambda: toy_examples(nlp, 1, []))
     for label in ("PER", "DRUG"):
         for example in toy_examples(nlp, 12, [label]):

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import pad
 
-from spacy_crup.linear.posterior import Posterior
+from spacy_crup.linear.posterior import Curvature, Posterior
 from spacy_crup.linear.solver import LossTerm, Solver
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
@@ -65,8 +65,10 @@ def test_the_loss_and_its_gradient_are_those_of_all_paths(annotated):
 def test_the_solver_ends_at_the_mode_of_the_posterior():
     terms = [make_term(True), make_term(False)]
     scales, share = torch.tensor([[0.0, 1.0, 2.0, 0.5]]), BOUNDARY_SHARE
-    shift, rows = torch.tensor([[0.0, 1.0, -1.0, 0.5]]), torch.randn(2, COLUMNS)
-    solver = Solver(scales, shift, [rows])
+    shift = torch.tensor([[0.0, 1.0, -1.0, 0.5]])
+    curvature = Curvature(torch.randn(1, COLUMNS), torch.rand(1, COLUMNS))
+    rows = torch.cat([curvature.row, curvature.diagonal[0].sqrt().diag()])
+    solver = Solver(scales, shift, curvature)
     solver.solve(terms)
 
     def objective(change):
@@ -86,19 +88,12 @@ def test_the_solver_ends_at_the_mode_of_the_posterior():
     assert torch.allclose(solver.change, free.detach(), atol=0.05)
 
 
-@pytest.mark.parametrize("row_count", [4, 20])
-def test_curvature_adds_up_and_keeps_its_strongest_directions(row_count):
-    torch.manual_seed(0)
-    posterior = Posterior(feature_width=7, variance_floor=0.05)
-    posterior.grow(2)
-    # The constant's weight is never fitted, and so has no curvature.
-    first, second, other = (pad(torch.randn(count, 7), (1, 0)) for count in (1, row_count, 2))
-    for label, rows in ((0, first), (1, other), (0, second)):
-        posterior.add_curvature(label, rows, rank=3)
-    values, vectors = torch.linalg.eigh(first.T @ first + second.T @ second)
-    kept = posterior.curvature_of(0)
-    assert torch.allclose(
-        kept.T @ kept, vectors[:, -3:] * values[-3:] @ vectors[:, -3:].T, atol=0.05
-    )
-    whole = posterior.curvature_of(1)
-    assert torch.allclose(whole.T @ whole, other.T @ other, atol=0.02)
+def test_the_curvature_follows_the_marked_words_mean_and_grows_with_the_information():
+    posterior = Posterior(feature_width=3, variance_floor=0.05)
+    posterior.grow(3)
+    posterior.marked_sums[:2] = torch.tensor([[2.0, 2.0, 4.0, 0.0], [6.0, 6.0, 12.0, 0.0]])
+    posterior.information[:2] = torch.tensor([1.0, 4.0])
+    row, diagonal = posterior.curvature([0, 1, 2])
+    assert (row[0] / row[0, 0]).tolist() == [1, 1, 2, 0]
+    assert torch.allclose(row[1], 2 * row[0]) and torch.allclose(diagonal[1], 4 * diagonal[0])
+    assert diagonal[0].all() and not (row[2].any() or diagonal[2].any())

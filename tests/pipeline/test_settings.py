@@ -131,7 +131,7 @@ def test_the_published_losses_learn_a_second_type_on_a_frozen_encoder(tiny_encod
 
 def test_without_the_running_mean_o_still_follows_its_words_in_later_tasks(tiny_encoder):
     nlp = spacy.blank("xx")
-    settings = {"prototype_memory": 0, "relabel": False, "ordinary_text": False}
+    settings = {"prototype_memory": 0, "relabel": False}
     options = {"component": "crup_ner", "encoder": tiny_encoder, "settings": settings}
     teach(nlp, "PER", **options)
     docs = toy_docs(nlp.vocab, 20, ["LOC"])
@@ -240,7 +240,7 @@ def test_a_trained_component_takes_the_model_settings_that_can_change(trained_pa
 def test_an_objective_can_be_replaced_by_a_registered_one(tiny_encoder):
     spacy.registry.losses.register("constant.v1", func=lambda: lambda *batch: torch.tensor(2.0))
     losses = {name: {"@losses": "constant.v1"} for name in ("crup_loss", "distance_loss")}
-    nlp = blank_with("crup_ner", tiny_encoder, ordinary_text=False, **losses)
+    nlp = blank_with("crup_ner", tiny_encoder, lang="xx", **losses)
     nlp.initialize()
     assert nlp.update(toy_examples(nlp, 4, ["PER"]))["crup_ner"] == pytest.approx(2)
 

@@ -32,7 +32,7 @@ def found_by(nlp):
 
 
 def small(component):
-    return {"curvature_rank": 8} if component == "linear_ner" else {"model": {"hidden_width": 32}}
+    return {} if component == "linear_ner" else {"model": {"hidden_width": 32}}
 
 
 def learned(component):
@@ -48,12 +48,12 @@ def learned(component):
 
 
 def from_prior():
-    """Covers a prior, a label's curvature, and a label that is a kind of another."""
+    """Covers a prior, and a label that is a kind of another."""
     nlp = spacy_crup.load("blank:xx")
     data = write_columns(Path("data.txt"), toy_docs(nlp.vocab, 200, ["PER", "LOC", "DRUG"]))
     settings = {"hidden_width": 32, "embedding_width": 16, "steps": 100, "learn_rate": 0.01}
     spacy_crup.train_prior([data], "prior", encoder="encoder", lang="xx", settings=settings)
-    config = {"components": {"linear_ner": {"prior": "prior", "curvature_rank": 8}}}
+    config = {"components": {"linear_ner": {"prior": "prior"}}}
     docs = toy_docs(nlp.vocab, 30, ["PER", "LOC"])
     spacy_crup.learn(nlp, docs, encoder="encoder", config=config, measure=False)
     texts = ["Chen flew to Oslo/CITY .", "Chen flew to Peru ."]

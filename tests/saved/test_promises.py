@@ -14,7 +14,7 @@ from spacy_crup.pipeline.storage import FORMAT_VERSION
 from spacy_crup.workflow.learn.task_labels import known_labels
 from tests.saved.freeze import HERE, found_by
 from tests.support.tiny import toy_docs
-from tests.support.training import marked, predictions, roughly, update, worst_f1
+from tests.support.training import contents, marked, predictions, roughly, update, worst_f1
 
 SAVED = sorted(HERE.glob("pipelines/*/*.json"))
 pytestmark = pytest.mark.filterwarnings("ignore:.*no longer a setting")
@@ -90,6 +90,17 @@ def test_a_component_whose_labels_were_all_solved_becomes_a_linear_ner(name):
     ]
     component.head.taught[-1] = False
     assert predictions(nlp) == roughly(before)
+
+
+@pytest.mark.parametrize("name", ["from_prior", "blended"])
+def test_a_released_pipeline_is_saved_without_what_gave_its_words_away(name, tmp_path):
+    old = HERE / "pipelines" / "format-3" / name
+    spacy.load(old).to_disk(tmp_path)
+    before, after = (b"".join(contents(folder).values()) for folder in (old, tmp_path))
+    assert b'.curvature"' in before and b'.curvature"' not in after
+    head = learners(spacy.load(tmp_path))[-1].head
+    assert head.linear.information.any()
+    assert name != "blended" or not head.feature_means.vectors[0].any()
 
 
 def test_a_conversion_that_fails_is_taken_back():

@@ -70,9 +70,9 @@ def write_columns(path, docs):
     return path
 
 
-def blank_with(component, encoder, *, model=None, encoder_settings=None, **settings):
-    """A blank English pipeline with one of our components, not yet initialized."""
-    nlp = spacy.blank("en")
+def blank_with(component, encoder, *, lang="en", model=None, encoder_settings=None, **settings):
+    """A blank pipeline with one of our components, not yet initialized."""
+    nlp = spacy.blank(lang)
     model = {**(model or {}), "encoder": {"name": str(encoder), **(encoder_settings or {})}}
     nlp.add_pipe(component, config={"model": model, **prior_of(encoder), **settings})
     return nlp

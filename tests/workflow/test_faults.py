@@ -38,7 +38,7 @@ def test_an_interrupted_learn_leaves_the_pipeline_as_it_was(trained, component, 
     before, found = state(trained), predictions(trained)
     settings = {}
     if changes_settings and component == "linear_ner":
-        settings = {"curvature_rank": 4}
+        settings = {"overwrite_threshold": 0.9}
     elif changes_settings:
         settings = {"model": {"encoder": {"trained_depth": 0.5}}}
         if component == "fscil_crf_ner":

@@ -157,7 +157,7 @@ def test_the_other_component_joins_when_it_is_asked_for(trained, component, tiny
 
 @pytest.mark.parametrize(("caution", "found"), [(0, ["aspirin", "Oslo"]), (2.5, ["Oslo"])])
 def test_caution_drops_the_doubtful_mentions_of_a_new_label(paper, tiny_encoder, caution, found):
-    nlp = blank_with(paper, tiny_encoder, ordinary_text=False)
+    nlp = blank_with(paper, tiny_encoder, lang="xx")
     # Odds of 3 to 1 are 1.1 nats.
     texts = ["took aspirin/NAME in Oslo/NAME"] * 3 + ["took aspirin in Oslo/NAME"]
     schedule = {"epochs": 80, "learn_rate": 0.01, "mention_weight": 1, "caution": caution}

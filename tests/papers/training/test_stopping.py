@@ -15,8 +15,8 @@ EPOCH_STEPS = 4
 
 
 def run(encoder, schedule=SCHEDULE, **options):
-    nlp, settings = spacy.blank("xx"), {"ordinary_text": False}
-    options |= {"component": "crup_ner", "encoder": encoder, "settings": settings}
+    nlp = spacy.blank("xx")
+    options |= {"component": "crup_ner", "encoder": encoder}
     return nlp, teach(nlp, "PER", schedule=schedule, **options)
 
 
