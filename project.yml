@@ -34,8 +34,8 @@ vars:
   crup: "--config ${vars.config} ${vars.shared}"
   fscil: "--config ${vars.few_shot_config} ${vars.shared}"
   conll: "corpus/conll2003 --labels ${vars.order} --orders ${vars.orders} ${vars.crup}"
-  # Beside the baselines, which have neither, ours gets no prior and no ordinary text.
-  alone: "--set prior=null --set ordinary_text=false"
+  # Beside the baselines, which have neither, ours gets no prior and no ordinary text: xx has none.
+  alone: "--set prior=null --lang xx"
   ontonotes: "corpus/ontonotes5 --labels ORG,PERSON,GPE,DATE,CARDINAL,NORP ${vars.crup}"
   stock: "assets/corpora --base ${vars.base} ${vars.model} --cache training/features"
   drugs: "${vars.base} corpus/drugs ${vars.shared}"

@@ -53,7 +53,7 @@ def vocabulary(encoder):
     words = sorted({piece.title() for piece in pieces if piece.isalpha()}.difference(NAMES))
     words = NAMES + random.Random(0).sample([word for word in words if word.isascii()], DECOYS)
     texts = encoder.forward_frozen([["and", word, "was"] for word in words])
-    return words, torch.cat([text.features for text in texts])
+    return words, encoder.forward_trained(texts, None)
 
 
 @torch.no_grad()
@@ -113,7 +113,7 @@ def test_no_stored_tensor_gives_the_names_away(component, settings, vocabulary, 
 def test_the_attack_reads_the_names_from_a_sum_of_outer_products(encoder, vocabulary):
     head = learned("linear_ner", PATIENTS, "xx").get_pipe("linear_ner").head
     texts = encoder.forward_frozen([text.replace("/DISEASE", "").split() for text in PATIENTS])
-    rows = head.linear.standardizer(torch.cat([text.features for text in texts]))
+    rows = head.linear.standardizer(encoder.forward_trained(texts, None))
     assert names_in({"sum": rows.T @ rows}, head, vocabulary)
 
 

@@ -48,13 +48,13 @@ def without(word, nlp):
 
 
 def test_a_miss_is_mended_and_the_rest_stays(stock, correct, tmp_path):
-    before, weights = without("shop", stock), stock.get_pipe("ner").to_bytes()
+    before, weights = without("shop", stock), stock.get_pipe("ner").model.to_bytes()
     assert not correct("nothing happened at the shop/LOC today .").problems
     stock.to_disk(tmp_path)
     nlp = spacy.load(tmp_path)
     assert entities(nlp("nothing happened at the shop today .")) == [("shop", "LOC")]
     assert without("shop", nlp) == before
-    assert nlp.get_pipe("ner").to_bytes() == weights
+    assert nlp.get_pipe("ner").model.to_bytes() == weights
     # An entity that the correction leaves alone is still the stock recognizer's.
     assert [spacy_crup.confidence(entity) for entity in nlp(SENTENCE).ents] == [None, None]
 
