@@ -183,10 +183,10 @@ def make_fscil_crf_ner(
 
 
 def _guarded(nlp: Language, component: TrainablePipe) -> TrainablePipe:
-    from spacy_crup.pipeline.guard import guard_update
+    from spacy_crup.pipeline.guard import guard_training
     from spacy_crup.pipeline.saving import guard_saving
 
-    guard_update(nlp)
+    guard_training(nlp)
     guard_saving(nlp)
     return component
 

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from spacy_crup.corpus.problems import Place, show_all
 from spacy_crup.corpus.records import Reading, TextRecord
 from spacy_crup.corpus.selection import usable_records
 from spacy_crup.corpus.sources import find_sources
+
+# A folder with more files than this holds one corpus's documents, which lack labels by chance.
+_MOST_SEPARATE_FILES = 20
 
 
 def records_for_own_labels(paths: list[Path], reading: Reading) -> Iterator[TextRecord]:
@@ -30,6 +33,12 @@ def _unsought_labels(paths: list[Path], reading: Reading) -> dict[str, frozenset
     found: dict[str, set[str]] = defaultdict(set)
     for record in usable_records(paths, reading.anew()):
         found[record.collection].update(span.label for span in record.entities + record.rejected)
+    folders = defaultdict(list)
+    for name in found:
+        folders[PurePath(name).parent].append(name)
+    for names in folders.values():
+        if len(names) > _MOST_SEPARATE_FILES:
+            found |= dict.fromkeys(names, set().union(*map(found.__getitem__, names)))
     everywhere = frozenset().union(*found.values())
     # A file without any entity can only be meant as negatives for the others.
     return {name: everywhere - own for name, own in found.items() if own and own != everywhere}

@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.util import dot_to_object, resolve_dot_names
 
 from spacy_crup.pipeline.gold import Gold, read_examples
-from spacy_crup.pipeline.guard import guard_update
+from spacy_crup.pipeline.guard import guard_training
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.saving import guard_saving
 
@@ -14,7 +14,7 @@ from spacy_crup.pipeline.saving import guard_saving
 def begin_task(nlp: Language, labels: Sequence[str] | None) -> None:
     """Have each component that will be trained begin a task on the training corpus."""
     labels, golds = read_training_corpus(nlp, labels)
-    guard_update(nlp)
+    guard_training(nlp)
     guard_saving(nlp)
     frozen = nlp.config.interpolate()["training"]["frozen_components"]
     for component in learners(nlp):

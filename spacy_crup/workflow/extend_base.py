@@ -7,7 +7,7 @@ from spacy.language import Language
 
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.callbacks import read_training_corpus
-from spacy_crup.pipeline.guard import guard_update
+from spacy_crup.pipeline.guard import guard_training
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.meta import refresh_meta
 from spacy_crup.pipeline.saving import guard_saving
@@ -54,5 +54,5 @@ def _take_over(nlp: Language, base: Language) -> None:
         nlp.disable_pipe(name)
     for component in learners(nlp):
         component.nlp = nlp
-    guard_update(nlp)
+    guard_training(nlp)
     guard_saving(nlp)

@@ -121,6 +121,15 @@ def test_the_work_of_other_annotators_is_counted(read):
     assert [problem.line for problem in corpus.problems if problem.kind == "other-annotator"] == [2]
 
 
+def test_a_folder_of_many_documents_is_annotated_for_all_their_labels(write, tmp_path, english):
+    for number in range(30):
+        label = "DRUG" if number else "DOSE"
+        write([{"text": f"Take number {number}", "spans": [[5, 11, label]]}], f"all/{number}")
+    other = write([{"text": "Ask Ann", "spans": [[4, 7, "PER"]]}], "other")
+    docs = read_corpus([tmp_path / "all", other], english).docs
+    assert list(map(unsought_labels, docs)) == [{"PER"}] * 30 + [{"DOSE", "DRUG"}]
+
+
 @pytest.mark.parametrize("given", ["files", "folder", "converted"])
 def test_a_file_is_taught_and_scored_for_its_own_labels(write, tmp_path, english, given):
     files = [

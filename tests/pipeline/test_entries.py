@@ -76,6 +76,16 @@ def test_a_loop_without_select_pipes_stops_before_it_changes_anything(added, sto
     assert stock_bytes(nlp) == weights
 
 
+def test_initialize_does_not_reset_a_loaded_pipeline(added, stock, component):
+    nlp, _ = added(stock)
+    weights, batch = stock_bytes(nlp), toy_examples(nlp, 8, ["DRUG"])
+    with pytest.raises(CrupError, match=r"would reset 'ner'.*resume_training"):
+        nlp.initialize(lambda: batch)
+    with nlp.select_pipes(enable=[component]):
+        nlp.initialize(lambda: batch)
+    assert stock_bytes(nlp) == weights
+
+
 def test_data_that_has_the_stock_labels_may_train_both(added, stock, component):
     nlp, _ = added(stock)
     assert set(nlp.update(toy_examples(nlp, 20, ["PER", "LOC", "DRUG"]))) == {"ner", component}
