@@ -142,12 +142,16 @@ class MapFit:
 
         One text is weak evidence against all that a label has seen, but it was sent to be obeyed.
         """
+        offsets, budget = torch.zeros_like(solver.change), _CORRECTION_WEIGHT
+        offsets[:, 0, 0] = self._posterior.recall_offsets[indices]
+        if set(indices).isdisjoint(self.builder.table.inherited):
+            # Several mistakes among many right texts are more examples, with their usual noise.
+            count = max(int(examples.mistakes(offsets).sum()), 1)
+            budget *= max(count / len(examples.weights), 1 / count) ** 2
         while True:
-            change = (1 - _CORRECTION_MARGIN) * solver.change
-            change[:, 0, 0] += self._posterior.recall_offsets[indices]
-            wrong = examples.mistakes(change)
+            wrong = examples.mistakes((1 - _CORRECTION_MARGIN) * solver.change + offsets)
             doubled = examples.weights * (1 + wrong)
-            if not wrong.any() or (doubled - 1).sum() > _CORRECTION_WEIGHT:
+            if not wrong.any() or (doubled - 1).sum() > budget:
                 return examples
             examples = replace(examples, weights=doubled)
             solver.solve([examples, *anchors])
