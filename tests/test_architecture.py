@@ -33,7 +33,7 @@ FRAMEWORKS = {
     "encoding": {"spacy", "spacy_transformers"},
     "corpus": {"torch", "transformers", "spacy_transformers"},
 }
-WITH_SETTINGS = ("encoding", "pipeline", "linear", "saved", *(f"papers.{one}" for one in PAPERS))
+WITH_SETTINGS = ("encoding", "pipeline", "saved", *(f"papers.{one}" for one in PAPERS))
 #: What every spaCy pipeline imports.
 ENTRY_POINT_IMPORTS = [
     "spacy_crup",

@@ -179,7 +179,7 @@ class MapFit:
         The more mentions the examples alone would find in it, the more of them are likely right.
         """
         names, allowed = [self.builder.table.names[index] for index in new], _without(view, new)
-        prevalence = Prevalence(self.builder.encoder, self._posterior, view.design)
+        prevalence = Prevalence(self.builder.encoder, self._posterior, view.golds, view.design)
         for index, label in zip(new, names, strict=True):
             likely = prevalence.likely_mentions(label, self.golds)
             allowed[likely, begin_tag(index) : inside_tag(index) + 1] = True

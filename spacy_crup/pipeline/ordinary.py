@@ -13,11 +13,15 @@ from spacy_crup.pipeline.features import features_of
 from spacy_crup.pipeline.gold import Gold, sample_of
 
 
+class ShippedGold(Gold):
+    """A text of ours, which may hold any label."""
+
+
 @cache
 def ordinary_golds(lang: str) -> Sequence[Gold]:
     """The language's text. A tokenizer of its own keeps it out of the pipeline's strings."""
     passages = read_ordinary(lang, "training")
-    return list(map(Gold.raw, spacy.blank(lang).pipe(passages))) if passages else []
+    return list(map(ShippedGold.raw, spacy.blank(lang).pipe(passages))) if passages else []
 
 
 @torch.no_grad()

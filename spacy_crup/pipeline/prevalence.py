@@ -13,7 +13,8 @@ from torch.nn.functional import normalize
 
 from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.pipeline.features import design_of
-from spacy_crup.pipeline.gold import Gold, end_to_end
+from spacy_crup.pipeline.gold import Gold, count_words, end_to_end
+from spacy_crup.pipeline.ordinary import ShippedGold
 from spacy_crup.prior.scores import Design, LinearScores
 
 #: More texts with a label than this add nothing to the estimate.
@@ -22,18 +23,25 @@ ENOUGH_TEXTS = 50
 # overestimates, and the lowest estimate is the best.
 _PASSING = (0.5, 0.25)
 # Up to this share of the words, an estimate may be lookalikes alone.
-_LOOKALIKE_SHARE = 0.004
+_LOOKALIKE_SHARE = 0.0075
 # Likeness ranks words only roughly, so this many are spared for each one beyond that.
-_SPARED = 5.0
+_SPARED = 6.0
 
 
 class Prevalence:
-    """Compares ordinary text, whose words are the rows of `ordinary`, with a label's mentions."""
+    """Compares a label's mentions with the shipped ones of `texts`, which come first.
 
-    def __init__(self, encoder: Encoder, linear: LinearScores, ordinary: Design) -> None:
-        self._encoder, self._linear = encoder, linear
+    The others were chosen because they lack the label. `design` has a row for each word of all.
+    """
+
+    def __init__(
+        self, encoder: Encoder, linear: LinearScores, texts: Sequence[Gold], design: Design
+    ) -> None:
+        self._encoder, self._linear, self._words = encoder, linear, count_words(texts)
+        shipped = count_words(text for text in texts if isinstance(text, ShippedGold))
+        ordinary = Design(*(columns[:shipped] for columns in design[:3]))
         self._mean, self._whitening = ordinary.embeddings.mean(dim=0), None
-        if linear.prior is not None:
+        if shipped and linear.prior is not None:
             variances, axes = torch.linalg.eigh(ordinary.embeddings.T.cov(correction=0))
             self._whitening = axes * (variances + variances.mean()).rsqrt()
         self._ordinary = self._directions(ordinary)
@@ -45,8 +53,8 @@ class Prevalence:
         return self._like(texts) | self._like(list(map(_capitalized, texts)))
 
     def _like(self, texts: Sequence[Gold]) -> Tensor:
-        likely = torch.zeros_like(self._ordinary[:, 0], dtype=torch.bool)
-        wordings = self._wordings(texts) if texts else []
+        likely = self._ordinary.new_zeros(self._words, dtype=torch.bool)
+        wordings = self._wordings(texts) if texts and len(self._ordinary) else []
         if len(wordings) < 2:
             return likely
         means = torch.stack([words.mean(dim=0) for words in wordings])
@@ -55,7 +63,7 @@ class Prevalence:
         own = torch.cat([words @ mean for words, mean in zip(wordings, others, strict=True)])
         likeness = self._ordinary @ normalize(means.sum(dim=0), dim=0)
         expected = min(int((likeness > own.quantile(1 - one)).sum()) / one for one in _PASSING)
-        spared = _SPARED * max(expected - _LOOKALIKE_SHARE * len(likely), 0)
+        spared = _SPARED * max(expected - _LOOKALIKE_SHARE * len(likeness), 0)
         likely[likeness.argsort(descending=True)[: int(spared)]] = True
         return likely
 

@@ -50,4 +50,5 @@ class OrdinaryLoss:
     @cached_property
     def _prevalence(self) -> Prevalence:
         linear = cast(LinearScores, self._head.linear)
-        return Prevalence(self._encoder, linear, design_of(self._encoder, linear, self._texts))
+        design = design_of(self._encoder, linear, self._texts)
+        return Prevalence(self._encoder, linear, self._texts, design)
