@@ -121,12 +121,12 @@ def test_the_published_losses_learn_a_second_type_on_a_frozen_encoder(tiny_encod
     model |= {"hidden_width": 64}
     model["encoder"] |= {"trained_depth": 0.25, "train_embeddings": False, "depths": [0.0]}
     config["components"]["crup_ner"]["encoder_rate"] = 0.0
-    config["learn"] |= {"epochs": 10, "batch_texts": 10, "learn_rate": 0.002, "patience": None}
+    config["learn"] |= {"epochs": 20, "batch_texts": 10, "learn_rate": 0.002, "patience": None}
     nlp, options = spacy.blank("xx"), {"config": config, "encoder": tiny_encoder, "measure": False}
     # By a third task, the words still to come have been drawn into O: see docs/methods.md.
     for label in ("PER", "LOC"):
         spacy_crup.learn(nlp, toy_docs(nlp.vocab, 50, [label]), **options)
-        assert worst_f1(nlp, label) > 0.6, label
+        assert worst_f1(nlp, label) > 0.9, label
 
 
 def test_without_the_running_mean_o_still_follows_its_words_in_later_tasks(tiny_encoder):
