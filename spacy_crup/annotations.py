@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, SpanGroup
 
@@ -13,9 +13,12 @@ REJECTED_KEY = "crup_rejected"
 UNALIGNED_KEY = "crup_unaligned"
 #: Span group of a gold doc whose `attrs["labels"]` lists labels for which it was not annotated.
 UNSOUGHT_KEY = "crup_unsought"
-#: Span group of a predicted doc whose `attrs["entities"]` lists, in order, `[start_char, end_char,
-#: label, confidence]` for our components' entities. Offsets, unlike spans, outlive merged tokens.
-SCORED_KEY = "crup_entities"
+#: Span group of all mentions of our labels, nested ones too. In a predicted doc its
+#: `attrs["entities"]` lists, in order, `[start_char, end_char, label, confidence]` for each, since
+#: offsets, unlike spans, outlive merged tokens. Without those the group is gold.
+MENTIONS_KEY = "crup_entities"
+#: Span group of a predicted doc: other components' entities whose place in `doc.ents` ours took.
+REPLACED_KEY = "crup_replaced"
 #: Span extension with the same scores, as `{label: confidence}`. A `DocBin` keeps only the group by
 #: default, while `Doc.from_docs`, `Span.as_doc` and `Doc.to_json` can carry only an extension.
 SCORED_EXTENSION = "crup_confidence"
@@ -33,9 +36,17 @@ class Entity(NamedTuple):
     label: str
 
 
+def gold_spans(doc: Doc) -> list[Span]:
+    """`doc.ents`, and the nested or overlapping ones of a gold doc, in order."""
+    group = doc.spans.get(MENTIONS_KEY)
+    nested = () if group is None or "entities" in group.attrs else group
+    spans = {(span.start, span.end, span.label_): span for span in (*nested, *doc.ents)}
+    return [spans[key] for key in sorted(spans)]
+
+
 def entities_of(doc: Doc) -> list[Entity]:
-    """The doc's entities in order, those that cut a token included."""
-    entities = [Entity(span.start_char, span.end_char, span.label_) for span in doc.ents]
+    """The doc's `gold_spans` in order, and the entities that cut a token."""
+    entities = [Entity(span.start_char, span.end_char, span.label_) for span in gold_spans(doc)]
     if UNALIGNED_KEY in doc.spans:
         entities += [Entity(*entity) for entity in doc.spans[UNALIGNED_KEY].attrs["entities"]]
     return sorted(entities)
@@ -47,22 +58,36 @@ def unsought_labels(doc: Doc) -> frozenset[str]:
 
 
 def set_confidences(doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
-    rows = sorted([span.start_char, span.end_char, span.label_, score] for span, score in scored)
-    doc.spans[SCORED_KEY] = SpanGroup(doc, name=SCORED_KEY, attrs={"entities": rows})
+    """Make these the doc's predicted mentions, whether or not `doc.ents` has room for them."""
+    scored = sorted(scored, key=lambda pair: (pair[0].start, pair[0].end, pair[0].label_))
+    rows = [[span.start_char, span.end_char, span.label_, score] for span, score in scored]
+    spans = [span for span, _ in scored]
+    doc.spans[MENTIONS_KEY] = SpanGroup(
+        doc, name=MENTIONS_KEY, spans=spans, attrs={"entities": rows}
+    )
     for span, score in scored:
-        span._.set(SCORED_EXTENSION, {span.label_: score})
+        span._.set(SCORED_EXTENSION, (span._.get(SCORED_EXTENSION) or {}) | {span.label_: score})
+
+
+def mentions_of(doc: Doc) -> dict[Entity, float]:
+    """All that our components found in a predicted doc, in order, each with its confidence."""
+    return {Entity(start, end, label): score for start, end, label, score in _rows(doc)}
 
 
 def confidence(entity: Span) -> float | None:
     """How sure our component was of an entity.
 
-    entity: One of a doc's `ents`.
+    entity: One of a doc's `ents`, or of its `spans["crup_entities"]`.
     RETURNS: A score from 0 to 1, or None if the entity came from another component.
     """
-    group = entity.doc.spans.get(SCORED_KEY)
-    rows = [] if group is None else group.attrs.get("entities", [])
-    index = bisect_left(rows, entity.start_char, key=lambda row: row[0])
+    rows, wanted = _rows(entity.doc), [entity.start_char, entity.end_char, entity.label_]
+    index = bisect_left(rows, wanted, key=lambda row: list(row[:3]))
     for *scored, score in rows[index : index + 1]:
-        if scored == [entity.start_char, entity.end_char, entity.label_]:
+        if scored == wanted:
             return float(score)
     return (entity._.get(SCORED_EXTENSION) or {}).get(entity.label_)
+
+
+def _rows(doc: Doc) -> list[list[Any]]:
+    group = doc.spans.get(MENTIONS_KEY)
+    return [] if group is None else group.attrs.get("entities", [])

@@ -15,7 +15,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin, SpanGroup
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import SCORED_KEY, confidence, entities_of
+from spacy_crup.annotations import MENTIONS_KEY, confidence, entities_of
 from spacy_crup.cli import main
 from spacy_crup.corpus import ReadOptions, read_texts
 from spacy_crup.errors import CrupError
@@ -29,7 +29,7 @@ SPAN = {"start": 7, "end": 12, "label": "DRUG", "score": None}
 def score_or_fail(doc):
     if "poison" in doc.text:
         raise RuntimeError("it is poisoned")
-    doc.spans[SCORED_KEY] = SpanGroup(
+    doc.spans[MENTIONS_KEY] = SpanGroup(
         doc, attrs={"entities": [[*entity, 0.25] for entity in entities_of(doc)]}
     )
     return doc
