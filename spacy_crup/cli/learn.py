@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from spacy_crup.workflow.learn import Report
 
 _FROM_HELP = "The new label is a kind of this one: it takes only its entities."
+_AFRESH_HELP = "First forget all that was learned for the labels of the data."
 
 
 @with_read_options
@@ -36,6 +37,7 @@ def learn(
     encoder: shared.Encoder = None,
     labels: shared.Labels = None,
     parent: Annotated[str | None, Option("--from", metavar="LABEL", help=_FROM_HELP)] = None,
+    afresh: Annotated[bool, Option("--afresh", help=_AFRESH_HELP)] = False,
     text: Annotated[
         Path | None, Option(metavar="RAW", help="Raw text, to learn from and to compare on.")
     ] = None,
@@ -72,6 +74,7 @@ def learn(
             terms=terms,
             labels=chosen,
             parent=parent,
+            afresh=afresh,
             component=component,
             encoder=encoder,
             text=text,
@@ -85,17 +88,17 @@ def learn(
         )
     save(nlp, output)
     shutil.rmtree(checkpoints, ignore_errors=True)
-    print_note(f"{_summary(report)}. Saved {output}")
+    print_note(f"{_summary(report)}{', afresh' * afresh}. Saved {output}")
     if report.converted_from:
         note = f"{report.converted_from} was saved by an earlier release, and is now a linear_ner."
         print_note(note)
     start = "Without a prior on entities, a new label needs more examples; see `train-prior`."
     if report.from_prior:
         start = f"The prior on entities gave {', '.join(report.from_prior)} a start."
-    is_new = not set(report.mentions) <= known
+    is_new = not set(report.mentions) <= known or (afresh and bool(report.from_prior))
     print_note(f"The encoder is {report.encoder}. {start * is_new}".strip())
     assert report.comparison is not None
-    repeated = term_arguments(terms, report.mentions, text)
+    repeated = term_arguments(terms, report.mentions, text) + ["--afresh"] * afresh
     comparison = named(report.comparison, base, output, [text], data, repeated)
     show_comparison(comparison, "learn", as_json=as_json, html=html, max_drop=max_drop)
 

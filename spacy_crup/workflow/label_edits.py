@@ -11,7 +11,7 @@ from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.meta import refresh_meta
 from spacy_crup.pipeline.settings import ComponentSettings
 from spacy_crup.pipeline.stock import relabel_stock, stock_labels, stock_recognizers
-from spacy_crup.workflow.history import record_step, steps
+from spacy_crup.workflow.history import record_step, trace
 from spacy_crup.workflow.learn.task_labels import known_labels
 
 
@@ -35,7 +35,7 @@ def list_labels(nlp: Language, *, stock: bool = False) -> list[LabelInfo]:
     _require_recognizer(nlp)
     listed = []
     for component in learners(nlp):
-        name, (added, mentions) = component.name, _trace(nlp, component.name)
+        name, (added, mentions) = component.name, trace(nlp, component.name)
         for label in component.labels:
             threshold = component.thresholds.get(label, 0.0)
             listed.append(LabelInfo(label, name, threshold, added.get(label), mentions.get(label)))
@@ -139,21 +139,3 @@ def _require_recognizer(nlp: Language) -> None:
         raise CrupError(
             "The pipeline has no ner and no component of ours, whose labels these would be."
         )
-
-
-def _trace(nlp: Language, component: str) -> tuple[dict[str, int], dict[str, int]]:
-    """Each label's first step and total mentions, followed through renames and merges."""
-    added: dict[str, int] = {}
-    mentions: dict[str, int] = {}
-    own = [step for step in steps(nlp) if step["component"] == component]
-    names = {component, *(step.get("converted_from") for step in own)}
-    for step in (step for step in steps(nlp) if step["component"] in names):
-        added |= dict.fromkeys(step.get("added", ()), step["step"])
-        for label, count in step.get("mentions", {}).items():
-            mentions[label] = mentions.get(label, 0) + count
-        for facts, combine in ((added, min), (mentions, sum)):
-            edited = {*step.get("labels", ()), step.get("into")}
-            values = [facts.pop(label) for label in list(facts) if label in edited]
-            if values and "into" in step:
-                facts[step["into"]] = combine(values)
-    return added, mentions

@@ -10,7 +10,7 @@ from pathlib import Path
 from spacy.language import Language
 
 from spacy_crup.corpus import Corpus, Problem, ReadOptions
-from spacy_crup.corpus.terms import TermSource, read_terms
+from spacy_crup.corpus.terms import TermSource
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.gold import Gold, in_parts
 from spacy_crup.pipeline.holding_out import hold_out
@@ -20,6 +20,7 @@ from spacy_crup.pipeline.task import Run
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.history import record_step
+from spacy_crup.workflow.learn.afresh import forget_labels
 from spacy_crup.workflow.learn.choice import TaskFacts
 from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import ConfigSource, read_config
@@ -27,6 +28,7 @@ from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.measuring import Measurement
 from spacy_crup.workflow.learn.raw import RawText, in_halves
+from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
 from spacy_crup.workflow.unused import with_unused
 
@@ -62,6 +64,7 @@ def learn(
     terms: TermSource | None = None,
     labels: Iterable[str] | None = None,
     parent: str | None = None,
+    afresh: bool = False,
     component: str | None = None,
     encoder: str | None = None,
     text: Data | None = None,
@@ -85,6 +88,8 @@ def learn(
     labels: The labels that the data is annotated for; by default, those in it. For texts without
         entities, the default is the one label that the pipeline wrongly finds in them.
     parent: An old label that the new ones are kinds of. They take only its entities.
+    afresh: First forget all that was learned for the labels. Their thresholds, parents and
+        children stay, and a stock label loses only its corrections.
     component: A factory, or a component's name. By default `linear_ner`, unless the pipeline has
         a component that was added or trained for such a task.
     encoder: The Hugging Face encoder of a new component; by default, one for its language.
@@ -103,24 +108,27 @@ def learn(
         raise CrupError(f"learn takes a pipeline, not {nlp!r}. Open it with spacy_crup.load.")
     if data is None and terms is None:
         raise CrupError("There is nothing to learn from. Give annotated data, or a term list.")
-    labels = None if labels is None else as_labels(labels)
+    speller = Speller(nlp)
+    labels = None if labels is None else as_labels(map(speller.label, as_labels(labels)))
+    parent = parent and speller.label(parent)
     settings = read_config(config)
     progress = on_progress or (lambda stage, done, total: None)
     # Words read within the zone leave the string store with it, and so are never saved.
     with _forgetting_words(nlp), ExitStack() as undo:
-        corpus = Corpus() if data is None else as_corpus(data, nlp, options)
-        dev_corpus = Corpus() if dev is None else as_corpus(dev, nlp, options)
+        corpus = Corpus() if data is None else speller.corpus(as_corpus(data, nlp, options))
+        dev_corpus = Corpus() if dev is None else speller.corpus(as_corpus(dev, nlp, options))
         raw = RawText(text, nlp, options, as_passages=terms is not None)
         gazetteer = (
             Gazetteer(nlp, raw=raw.docs)
             if terms is None
-            else Gazetteer(nlp, *read_terms(terms, labels, options, corpus.labels), raw.docs)
+            else Gazetteer(nlp, *speller.terms(terms, labels, options, corpus.labels), raw.docs)
         )
         replayed, compared = in_halves(gazetteer.sample.docs)
         taught = taught_labels(nlp, corpus, labels, gazetteer.labels)
-        parents = parents_of(nlp, taught, parent)
-        problems = relevant_problems(nlp, corpus, taught) + dev_corpus.problems + gazetteer.problems
-        problems += raw.problems(gazetteer.sample.docs)
+        parents = parents_of(nlp, taught, parent, afresh=afresh)
+        problems = speller.problems(taught)
+        problems += corpus.problems if afresh else relevant_problems(nlp, corpus, taught)
+        problems += dev_corpus.problems + gazetteer.problems + raw.problems(gazetteer.sample.docs)
         if on_problems is not None:
             on_problems(problems)
 
@@ -142,7 +150,9 @@ def learn(
         learner, converted = prepare_component(
             nlp, task, wanted=component, encoder=encoder, config=settings, seed=seed, undo=undo
         )
-        added = [label for label in taught if label not in learner.labels]
+        added = [label for label in taught if afresh or label not in learner.labels]
+        if afresh:
+            forget_labels(nlp, taught, exemplified={*corpus.labels, *gazetteer.labels}, undo=undo)
         folder = None if checkpoints is None else Path(checkpoints)
         unannotated = in_parts(map(Gold.raw, replayed))
 
@@ -171,7 +181,7 @@ def learn(
     mentions = {label: corpus.mentions[label] for label in taught}
     listed = dict(Counter(term.label for term in gazetteer.terms))
     facts: dict[str, object] = {"added": added, "mentions": mentions, "texts": corpus.texts}
-    others = {"terms": listed, "parents": parents, "converted_from": converted}
+    others = {"terms": listed, "parents": parents, "converted_from": converted, "afresh": afresh}
     facts |= {name: fact for name, fact in others.items() if fact}
     record_step(nlp, "learn", learner.name, **facts)
     return Report(

@@ -21,6 +21,13 @@ def known_labels(nlp: Language) -> list[str]:
     return as_labels([*ours, *filter(None, stock_labels(nlp).values())])
 
 
+def added_labels(nlp: Language) -> list[str]:
+    """The known labels that came neither with a stock recognizer nor by an import."""
+    imported = (step["added"] for step in steps(nlp) if step["action"] == "import")
+    given = {*stock_labels(nlp).values(), *chain.from_iterable(imported)}
+    return [label for label in known_labels(nlp) if label not in given]
+
+
 def taught_labels(
     nlp: Language, corpus: Corpus, labels: Iterable[str] | None, listed: Sequence[str] = ()
 ) -> list[str]:
@@ -48,7 +55,9 @@ def relevant_problems(nlp: Language, corpus: Corpus, taught: Sequence[str]) -> l
     return [problem for problem in corpus.problems if problem.kind not in of_size]
 
 
-def parents_of(nlp: Language, taught: Sequence[str], parent: str | None) -> dict[str, str]:
+def parents_of(
+    nlp: Language, taught: Sequence[str], parent: str | None, *, afresh: bool = False
+) -> dict[str, str]:
     """Each new label with `parent`, once that is shown to make sense."""
     if parent is None:
         return {}
@@ -58,6 +67,11 @@ def parents_of(nlp: Language, taught: Sequence[str], parent: str | None) -> dict
         choices = ", ".join(label for label in known if label not in kinds) or "none"
         raise CrupError(f"A new label cannot be made from {parent}. The choices are: {choices}.")
     children = [label for label in taught if label not in known or kinds.get(label) == parent]
+    if afresh and (others := [label for label in taught if label not in children]):
+        raise CrupError(
+            f"--afresh keeps a label's parent, and {', '.join(others)} is no kind of {parent}. "
+            f"Leave --from out, or first take the label out with `labels remove`."
+        )
     if not children:
         raise CrupError(
             f"--from is for a new label, but the pipeline has {', '.join(taught)} already. "
@@ -80,10 +94,7 @@ def _denied(nlp: Language, corpus: Corpus) -> list[str]:
         return []
     found = {entity.label for own in predict_entities(nlp, corpus.docs) for entity in own}
     found &= set(known)
-    imported = (step["added"] for step in steps(nlp) if step["action"] == "import")
-    given = {*stock_labels(nlp).values(), *chain.from_iterable(imported)}
-    added = [label for label in known if label not in given]
-    if len(wrong := found.intersection(added or known)) == 1:
+    if len(wrong := found.intersection(added_labels(nlp) or known)) == 1:
         return list(wrong)
     finds = f"finds {', '.join(sorted(found))}" if found else "finds none"
     raise CrupError(
