@@ -45,6 +45,7 @@ directories: [assets, corpus, training, metrics, packages]
 workflows:
   suite: [get-suite, run-suite, report]
   trust: [get-drugs, get-ontonotes, run-trust, report]
+  schema: [get-suite, run-schema, report]
   prior: [train-prior]
   sample: [slices-sample]
   ci-conll: [get-conll, slices-conll, report]
@@ -120,6 +121,12 @@ commands:
     help: What typed examples, single corrections and sittings cost the base
     script:
       - ${vars.run} trust ${vars.stock} --test-limit ${vars.limit} -o metrics/trust.json
+    no_skip: true
+
+  - name: run-schema
+    help: Whole schemas, labels that touch or nest, and one label over many calls
+    script:
+      - ${vars.run} schema ${vars.stock} --test-limit ${vars.limit} -o metrics/schema.json
     no_skip: true
 
   - name: train-prior

@@ -8,7 +8,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.pipeline.learner import learners
-from spacy_crup.workflow.evaluate import predict_entities, unannotated
+from spacy_crup.workflow.evaluate import unannotated
 
 
 class BaseOutput:
@@ -28,12 +28,15 @@ class BaseOutput:
 
     def predict(self, nlp: Language) -> list[list[Entity]]:
         """The entities that a pipeline finds which was made from the base."""
+        return list(map(entities_of, self.annotate(nlp)))
+
+    def annotate(self, nlp: Language) -> list[Doc]:
         added = {component.name: component for component in learners(nlp)}
         others = [name for name in nlp.pipe_names if name not in added]
         if not added or others != self._base.pipe_names:
-            return predict_entities(nlp, self.gold)
+            return list(nlp.pipe(unannotated(doc, nlp) for doc in self.gold))
         # `learn` leaves stock components as they are, and puts ours after every recognizer.
         docs: Iterable[Doc] = self._annotated.get_docs(nlp.vocab)
         for component in added.values():
             docs = component.pipe(docs)
-        return list(map(entities_of, docs))
+        return list(docs)

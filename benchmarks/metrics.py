@@ -1,7 +1,7 @@
 """The figures of continual learning. Scores lie in [0, 1]."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
@@ -66,7 +66,7 @@ def summarize_steps(runs: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> l
 
 
 def summarize_by(
-    rows: Sequence[Mapping[str, Any]], columns: Sequence[str], keys: Sequence[str]
+    rows: Sequence[Mapping[str, Any]], columns: Sequence[str], keys: Collection[str]
 ) -> list[dict[str, Any]]:
     """For each group of rows that agree in `columns`, its size and the spread of its figures."""
     groups: dict[tuple[Any, ...], list[Mapping[str, Any]]] = defaultdict(list)

@@ -2,9 +2,10 @@
 
 import random
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import torch
 from spacy.language import Language
@@ -19,6 +20,9 @@ from spacy_crup.annotations import Entity
 from spacy_crup.papers.fscil.component import FscilRecognizer
 from spacy_crup.pipeline.learner import Learner, learners
 from spacy_crup.workflow.evaluate import predict_entities, unannotated
+from spacy_crup.workflow.learn.choice import TaskFacts
+from spacy_crup.workflow.learn.component import prepare_component
+from spacy_crup.workflow.learn.config import read_config
 
 # A loop such as spaCy's own documentation shows.
 _EPOCHS, _BATCH_TEXTS = 10, 8
@@ -84,6 +88,28 @@ class Ours:
         torch.manual_seed(recipe.seed)
         self.nlp.config["learn"] = recipe.learn
         return cast(Learner, self.nlp.add_pipe(settings.pop("factory"), config=settings))
+
+
+class Restarting(Ours):
+    """Goes back to its base without loading the pipeline or the encoder again."""
+
+    def __init__(self, recipe: Recipe, nlp: Language) -> None:
+        super().__init__(recipe, nlp)
+        self.learner, _ = prepare_component(
+            nlp,
+            TaskFacts((), mentions=0),
+            wanted=recipe.component,
+            encoder=recipe.encoder,
+            config=read_config(recipe.config),
+            seed=recipe.seed,
+            undo=ExitStack(),
+        )
+        self._forget = self.learner.undo_point()
+
+    def restart(self) -> Self:
+        self._forget()
+        self._forget = self.learner.undo_point()
+        return self
 
 
 class Updating(Ours):

@@ -88,6 +88,16 @@ def first_mentions(docs: Sequence[Doc], labels: Sequence[str], mentions: int) ->
     raise _too_few(counts, labels, mentions)
 
 
+def few_of_each(docs: Sequence[Doc], mentions: int) -> list[Doc]:
+    """Each doc in turn, if it holds a type that has fewer than `mentions` so far."""
+    taken, counts = [], Counter[str]()
+    for doc in docs:
+        if any(counts[entity.label_] < mentions for entity in doc.ents):
+            taken.append(doc)
+            counts += count_mentions([doc])
+    return taken
+
+
 def _too_few(counts: Counter[str], labels: Sequence[str], wanted: int) -> CrupError:
     label = min(labels, key=counts.__getitem__)
     return CrupError(f"Cannot draw {wanted} mentions of {label}: there are only {counts[label]}.")

@@ -195,6 +195,7 @@ def synthetic(
 app.command("suite")(headline.suite)
 app.command("distill")(headline.distill)
 app.command("trust")(headline.trust)
+app.command("schema")(headline.schema)
 for command in (files.fetch, files.convert, files.report, speed.speed):
     app.command()(command)
 

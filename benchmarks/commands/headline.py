@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from benchmarks.experiment import Experiment, Result
 
 _TYPED = Path("assets", "typed")
+_SCHEMA_PARTS = "one-call, one-by-one, schema-100, neighbours, calls, corrections"
 _FOR_ONE_CORPUS = ("limit", "coarse", "lang", "options")
 
 Base = Annotated[str, typer.Option(help="The pipeline that learns.")]
@@ -64,6 +65,24 @@ def _trust(
     return run_trust(experiment, base, part or (), files, ordinary, corrections, samples)
 
 
+def _schema(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    part: Annotated[list[str] | None, typer.Option(help=f"{_SCHEMA_PARTS}. Default: all.")] = None,
+    corpora: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Those that are learned whole.")
+    ] = None,
+    labels: SuiteLabels = None,
+    samples: Annotated[int, count_option("How many random samples to average.")] = 3,
+    corrections: Annotated[int, count_option("How many in a row.")] = 25,
+) -> "Result":
+    """Many labels side by side, and one over many calls. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.schema import run_schema
+
+    whole, single = parse_labels(corpora) or (), parse_labels(labels) or ()
+    return run_schema(experiment, base, part or (), whole, single, samples, corrections)
+
+
 def _distill(
     experiment: "Experiment",
     base: Base = "en_core_web_sm",
@@ -78,5 +97,6 @@ def _distill(
 
 
 distill = protocol_command(_distill, without=(*_FOR_ONE_CORPUS, "test_limit"))
+schema = protocol_command(_schema, without=_FOR_ONE_CORPUS)
 suite = protocol_command(_suite, without=(*_FOR_ONE_CORPUS, "test_limit"))
 trust = protocol_command(_trust, without=_FOR_ONE_CORPUS)

@@ -1,9 +1,8 @@
 """How well entities' confidences rank right above wrong, and how well they are calibrated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy
-from spacy.language import Language
 from spacy.tokens import Doc
 
 import spacy_crup
@@ -27,7 +26,8 @@ def run_confidence(
     nlp = spacy_crup.load(model or f"blank:{experiment.lang}")
     if model is None:
         teach(Ours(experiment.recipe, nlp), experiment.training_docs()[: experiment.limit], labels)
-    judged = list(_judge(nlp, scored, labels))
+    annotated = nlp.pipe(unannotated(doc, nlp) for doc in scored)
+    judged = list(judge(scored, (_confidences(doc, labels) for doc in annotated)))
     if not judged:
         raise CrupError(
             f"No entity of {', '.join(labels)} was found with a confidence, so there is nothing "
@@ -70,14 +70,20 @@ def calibration_bins(scores: numpy.ndarray, right: numpy.ndarray) -> list[Result
     ]
 
 
-def _judge(
-    nlp: Language, docs: Sequence[Doc], labels: Sequence[str]
+def judge(
+    docs: Sequence[Doc], found: Iterable[Mapping[Entity, float]]
 ) -> Iterator[tuple[float, bool]]:
     """Each found entity's confidence, and whether it is right, where the gold can tell."""
-    for gold, doc in zip(docs, nlp.pipe(unannotated(doc, nlp) for doc in docs), strict=True):
-        for span in doc.ents:
-            if span.label_ in labels and (score := confidence(span)) is not None:
-                entity = Entity(span.start_char, span.end_char, span.label_)
-                counts = score_entities([gold], [[entity]], [entity.label]).micro
-                if counts.predicted:
-                    yield score, bool(counts.true_positives)
+    for gold, scored in zip(docs, found, strict=True):
+        for entity, score in scored.items():
+            counts = score_entities([gold], [[entity]], [entity.label]).micro
+            if counts.predicted:
+                yield score, bool(counts.true_positives)
+
+
+def _confidences(doc: Doc, labels: Sequence[str]) -> dict[Entity, float]:
+    return {
+        Entity(span.start_char, span.end_char, span.label_): score
+        for span in doc.ents
+        if span.label_ in labels and (score := confidence(span)) is not None
+    }

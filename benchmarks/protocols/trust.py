@@ -3,7 +3,8 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
+from math import ceil
 from pathlib import Path
 
 from spacy.language import Language
@@ -83,6 +84,49 @@ def find_mistakes(
     return found
 
 
+def compare_sittings(
+    start: Callable[[], Ours], pool: Sequence[Doc], test: BaseOutput, label: str
+) -> Result:
+    """The same texts, in one `learn` and in four. A small pool gives the mentions that it has."""
+    mentions = min(_SITTINGS * _SITTING_MENTIONS, count_mentions(pool)[label]) or 1
+    totals = [ceil(mentions * (sitting + 1) / _SITTINGS) for sitting in range(_SITTINGS)]
+    ends = [len(first_mentions(pool, [label], total)) for total in totals]
+
+    def f1_after(bounds: Sequence[int]) -> float:
+        method = start()
+        for first, end in pairwise(bounds):
+            teach(method, pool[first:end], [label])
+        return _f1(method, test, label)
+
+    at_once, in_sittings = f1_after([0, ends[-1]]), f1_after([0, *ends])
+    row = {"mentions": count_mentions(pool[: ends[-1]])[label], "at_once": at_once}
+    return row | {"in_sittings": in_sittings, "lost": at_once - in_sittings}
+
+
+def corrections_in_a_row(
+    start: Callable[[], Ours], pool: Sequence[Doc], test: BaseOutput, label: str, *, count: int
+) -> Result:
+    """Each is the next text of the pool that the model, as it is by then, gets wrong."""
+    first = first_mentions(pool, [label], _MENTIONS_BEFORE_CORRECTING)
+    teach(method := start(), first, [label])
+
+    def is_right(doc: Doc) -> bool:
+        return _errors(score_entities([doc], method.predict([doc]), [label]).micro) == (0, 0)
+
+    before, corrected, mended = _f1(method, test, label), [], 0
+    for doc in islice(filterfalse(is_right, pool[len(first) :]), count):
+        method.learn(masked([doc], [label]), [label])
+        corrected.append(doc)
+        mended += is_right(doc)
+    return {
+        "corrections": len(corrected),
+        "mended_at_once": mended,
+        "holding": sum(map(is_right, corrected)),
+        "f1_before": before,
+        "f1_after": _f1(method, test, label),
+    }
+
+
 class _Trials:
     """The runs, and the texts that they share, each read when it is first needed."""
 
@@ -150,24 +194,9 @@ class _Trials:
             yield from self._corrections("stock", self.base, texts, test, self.stock_labels, count)
 
     def sittings(self, sample: int) -> Result:
-        """The same texts, in one `learn` and in four."""
         pool, test = shuffled(self.drugs[0], self.experiment.seed, sample), self.drugs[1]
-        totals = [_SITTING_MENTIONS * (sitting + 1) for sitting in range(_SITTINGS)]
-        ends = [len(first_mentions(pool, [_DRUG], total)) for total in totals]
-
-        def f1_after(bounds: Sequence[int]) -> float:
-            method = self._method(self.base)
-            for start, end in pairwise(bounds):
-                teach(method, pool[start:end], [_DRUG])
-            return score_entities(test.gold, test.predict(method.nlp), [_DRUG]).micro.f1
-
-        def measure() -> Result:
-            at_once, in_sittings = f1_after([0, ends[-1]]), f1_after([0, *ends])
-            return {"at_once": at_once, "in_sittings": in_sittings, "lost": at_once - in_sittings}
-
-        return self._once(
-            f"Sittings, sample {sample + 1}", [*pool[: ends[-1]], *test.gold], measure
-        )
+        measure = partial(compare_sittings, partial(self._method, self.base), pool, test, _DRUG)
+        return self._once(f"Sittings, sample {sample + 1}", [*pool, *test.gold], measure)
 
     def _corrections(
         self,
@@ -211,6 +240,10 @@ class _Trials:
         lost = f", {100 * row['lost']:z.1f} F1 lost" if "lost" in row else ""
         experiment.log(name + mended + lost)
         return row
+
+
+def _f1(method: Ours, test: BaseOutput, label: str) -> float:
+    return score_entities(test.gold, test.predict(method.nlp), [label]).micro.f1
 
 
 def _errors(counts: Counts) -> tuple[int, int]:

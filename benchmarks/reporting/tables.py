@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from benchmarks.metrics import summarize
+from benchmarks.metrics import summarize, summarize_by
 from spacy_crup.report.layout import Table
 
 _FIGURES = tomllib.loads(Path(__file__).with_name("figures.toml").read_text("utf-8"))
@@ -101,6 +101,52 @@ def _trust(result: Mapping[str, Any], title: str) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _schema(result: Mapping[str, Any], title: str) -> list[Table]:
+    called_once = [run for run in result["schema_5"] if "by_threshold" in run]
+    steps = [step for run in called_once for step in run["by_threshold"]]
+    thresholds: dict[str, Mapping[str, Any]] = {
+        str(row["threshold"]): {key: row[key]["mean"] for key in row.keys() & HEADINGS}
+        for row in summarize_by(steps, ["threshold"], HEADINGS)
+    }
+    if called_once:
+        best = fmean(run["best_macro_f1"] for run in called_once)
+        thresholds["Each label's best"] = {"macro_f1": best}
+    bins = _pooled_bins([one for run in called_once for one in run["bins"]])
+    tables = [
+        tabulate("Schema-5", "Corpus", _with_mean(result["schema_5"])),
+        tabulate("Schema-5 at one threshold for all labels", "Threshold", thresholds),
+        tabulate("Schema-5's mentions by their confidence", "Range", bins),
+        tabulate("Schema-100", "Corpus", _with_mean(result["schema_100"])),
+        tabulate("Neighbours", "Loss", {row["name"]: row for row in result["neighbours"]}),
+        tabulate("100 mentions in four calls", "Label", _with_mean(result["calls"])),
+        tabulate("Corrections in a row", "Label", _with_mean(result["corrections"])),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _with_mean(runs: Sequence[Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
+    """A row for each corpus or label, and their mean. Deviations are over the samples."""
+    name = "{label} ({corpus})" if any("label" in run for run in runs) else "{corpus}"
+    named = [{"sample": 0, **run, "name": name.format_map(run)} for run in runs]
+    rows = {row["name"]: row for row in summarize_by(named, ["name"], HEADINGS)}
+    means = [
+        {key: row[key]["mean"] for key in row.keys() & HEADINGS}
+        for row in summarize_by(named, ["sample"], HEADINGS)
+    ]
+    return {**rows, "Mean": summarize(means, HEADINGS)} if len(rows) > 1 else {**rows}
+
+
+def _pooled_bins(bins: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float]]:
+    rows = {}
+    for ends in sorted({tuple(one["range"]) for one in bins}):
+        own = [one for one in bins if tuple(one["range"]) == ends]
+        counts = [one["entities"] for one in own]
+        rows["{:.1f} to {:.1f}".format(*ends)] = {"entities": sum(counts)} | {
+            key: fmean([one[key] for one in own], counts) for key in ("confidence", "precision")
+        }
+    return rows
+
+
 def _distill(result: Mapping[str, Any], title: str) -> list[Table]:
     rows = {f"{run['label']} ({run['corpus']})": run for run in result["runs"]}
     means = {key: figure["mean"] for key, figure in result["summary"].items()}
@@ -161,6 +207,7 @@ def _prototypes(result: Mapping[str, Any], title: str) -> list[Table]:
 _BUILDERS: dict[str, Callable[[Mapping[str, Any], str], list[Table]]] = {
     "suite": lambda result, title: suite_tables([result], title),
     "trust": _trust,
+    "schema": _schema,
     "distill": _distill,
     "slices": _slices,
     "greedy": _slices,

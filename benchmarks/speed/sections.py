@@ -12,6 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
+from benchmarks.cache import sharing_features
 from benchmarks.dataset import count_mentions, masked
 from benchmarks.experiment import Result
 from benchmarks.methods import choose
@@ -22,13 +23,15 @@ from benchmarks.speed import peers
 from benchmarks.speed.bench import Bench, Subject, annotating, copy_of, f1_on, optimized
 from benchmarks.speed.race import Contender, race, seconds_of
 from benchmarks.speed.shipping import ways_to_ship
+from benchmarks.tasks import few_of_each
 from spacy_crup.encoding.int8.runtime import import_runtime
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.report.wording import counted
 from spacy_crup.workflow.evaluate import entity_labels, predict_entities, unannotated
 from spacy_crup.workflow.learn import learn
 from spacy_crup.workflow.learn.choice import FACTORIES, LINEAR
-from spacy_crup.workflow.load import import_classifier
+from spacy_crup.workflow.load import import_classifier, load
 
 #: Titles and their rows.
 Tables = Iterator[tuple[str, list[dict[str, Any]]]]
@@ -41,6 +44,7 @@ _SHALLOW = Subject(LINEAR, optimized=True, depths=(0.0, 0.17))
 _DOCUMENT_WORDS = 500
 _STEPS, _STEP_TEXTS = 2, 32
 _MANY_LABELS = 66
+_SCHEMA_LABELS, _SCHEMA_MENTIONS = 50, 5
 # The slow sections time this part of the words.
 _SLOW_PART = 5
 
@@ -114,12 +118,27 @@ def labels(bench: Bench) -> Tables:
         few = bench.pipeline(Subject(name))
         many = copy_of(few)
         bench.log(f"Adding labels to {name}")
-        _add_labels(many, name, bench.training)
+        _add_labels(many, name, bench.training, _MANY_LABELS)
         contenders = [
             annotating(f"{len(entity_labels(nlp))} labels", nlp, bench.sentences)
             for nlp in (few, many)
         ]
         yield f"Labels added one task at a time: {name}", race(contenders, bench.repeats)
+
+
+def schema(bench: Bench) -> Tables:
+    names = bench.dataset.choose_labels(None, _SCHEMA_LABELS)
+    pipelines = {}
+    with sharing_features(None):  # Only while they learn.
+        for count in (1, _SCHEMA_LABELS):
+            bench.log(f"Training {LINEAR} on {counted(count, 'label')}")
+            docs = few_of_each(masked(bench.training, names[:count]), _SCHEMA_MENTIONS)
+            learn(nlp := load(f"blank:{bench.lang}"), docs, encoder=bench.encoder, measure=False)
+            _add_labels(nlp, LINEAR, bench.training, count)
+            pipelines[counted(count, "label")] = nlp
+    in_batches = [annotating(name, nlp, bench.sentences) for name, nlp in pipelines.items()]
+    yield "A schema against one label, in batches", race(in_batches, bench.repeats)
+    yield "A schema against one label, one sentence a call", _one_a_call(bench, pipelines)
 
 
 def documents(bench: Bench) -> Tables:
@@ -138,16 +157,8 @@ def shipping(bench: Bench) -> Tables:
 
 
 def latency(bench: Bench) -> Tables:
-    docs = bench.test_words(bench.limit // _SLOW_PART)
     pipelines = {_STOCK: bench.stock} | {str(one): bench.pipeline(one) for one in _OURS}
-
-    def one_by_one(name: str, nlp: Language) -> Contender:
-        return replace(annotating(name, nlp, docs), run=lambda: [nlp(doc.text) for doc in docs])
-
-    rows = race([one_by_one(*entry) for entry in pipelines.items()], bench.repeats)
-    for row in rows:
-        row["milliseconds"] = 1000 * row["seconds"] / len(docs)
-    yield "One sentence a call, tokenizing included", rows
+    yield "One sentence a call, tokenizing included", _one_a_call(bench, pipelines)
 
 
 def products(bench: Bench) -> Tables:
@@ -161,7 +172,7 @@ def products(bench: Bench) -> Tables:
 SECTIONS: dict[str, Callable[[Bench], Tables]] = {
     section.__name__: section
     for section in (
-        *(stock, cnn, imported, step, length, labels),
+        *(stock, cnn, imported, step, length, labels, schema),
         *(documents, shipping, latency, products),
     )
 }
@@ -191,17 +202,29 @@ def run_sections(bench: Bench, names: Sequence[str] | None) -> Iterator[Result]:
             yield result
 
 
+def _one_a_call(bench: Bench, pipelines: dict[str, Language]) -> list[dict[str, Any]]:
+    docs = bench.test_words(bench.limit // _SLOW_PART)
+
+    def one_by_one(name: str, nlp: Language) -> Contender:
+        return replace(annotating(name, nlp, docs), run=lambda: [nlp(doc.text) for doc in docs])
+
+    rows = race([one_by_one(*entry) for entry in pipelines.items()], bench.repeats)
+    for row in rows:
+        row["milliseconds"] = 1000 * row["seconds"] / len(docs)
+    return rows
+
+
 def _documents(bench: Bench) -> list[Doc]:
     return bench.documents(words=_DOCUMENT_WORDS, count=max(bench.limit // _DOCUMENT_WORDS, 1))
 
 
-def _add_labels(nlp: Language, component: str, docs: Sequence[Doc]) -> None:
+def _add_labels(nlp: Language, component: str, docs: Sequence[Doc], count: int) -> None:
     """Each new label is one word, taught for one step. That costs as much to run as a real one."""
     # Replay changes nothing about the result's size, and would take minutes over so many tasks.
     no_replay = {"replay_weight": 0.0} if component == "fscil_crf_ner" else {}
     one_step = {} if component == LINEAR else {"epochs": 1}
     config = {"components": {component: no_replay}, "learn": one_step}
-    numbers = range(len(entity_labels(nlp)), _MANY_LABELS)
+    numbers = range(len(entity_labels(nlp)), count)
     for number, doc in zip(numbers, cycle(docs)):
         example = unannotated(doc, nlp)
         longest = max(example, key=len).i

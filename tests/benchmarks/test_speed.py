@@ -35,6 +35,7 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
 
     monkeypatch.setattr(bench, "learn", learn_briefly)
     monkeypatch.setattr(sections, "_MANY_LABELS", 3)
+    monkeypatch.setattr(sections, "_SCHEMA_LABELS", 3)
     monkeypatch.setattr(sections, "_DOCUMENT_WORDS", 30)
     monkeypatch.setattr(shipping, "_MENTIONS", 20)
     monkeypatch.setattr(shipping, "_run", run)
@@ -60,6 +61,7 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
     assert tables["stock"][0]["speed_ratio"] == 1
     assert ["f1" in row for row in tables["stock"]] == [False, *[True] * 6]
     assert [row["name"] for row in tables["labels"]] == ["2 labels", "3 labels"]
+    assert [row["name"] for row in tables["schema"]] == ["1 label", "3 labels"]
     assert [row["words"] for row in tables["length"]] == [10, 100]
     needs = [row["requirements"].removeprefix("spacy") for row in tables["shipping"]]
     assert needs == ["", ", spacy-crup", ", spacy-crup, onnxruntime", ""]
