@@ -1,10 +1,11 @@
 """What a `Doc` carries beyond `doc.ents`, in forms that survive `DocBin` and `n_process`."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, SpanGroup
+from spacy.util import filter_spans
 
 #: Span group of a gold doc: spans known *not* to have their label.
 REJECTED_KEY = "crup_rejected"
@@ -15,7 +16,7 @@ UNALIGNED_KEY = "crup_unaligned"
 UNSOUGHT_KEY = "crup_unsought"
 #: Span group of all mentions of our labels, nested ones too. In a predicted doc its
 #: `attrs["entities"]` lists, in order, `[start_char, end_char, label, confidence]` for each, since
-#: offsets, unlike spans, outlive merged tokens. Without those the group is gold.
+#: offsets, unlike spans, outlive merged tokens. A span without a confidence is gold.
 MENTIONS_KEY = "crup_entities"
 #: Span group of a predicted doc: other components' entities whose place in `doc.ents` ours took.
 REPLACED_KEY = "crup_replaced"
@@ -35,18 +36,76 @@ class Entity(NamedTuple):
     end: int
     label: str
 
+    @classmethod
+    def of(cls, span: Span) -> "Entity":
+        return cls(span.start_char, span.end_char, span.label_)
+
+
+class AnchoredGroup(SpanGroup):
+    """A span group that stays on its characters when the doc is retokenized.
+
+    A plain one keeps its token indices, so that after `merge_entities` the doc cannot even be
+    serialized. A span that now lies inside a token drops out.
+    """
+
+    def __init__(self, doc: Doc, *, name: str, spans: Iterable[Span], attrs: Any = None) -> None:
+        spans = list(spans)
+        super().__init__(doc, name=name, spans=spans, attrs=attrs)
+        self._tokens = len(doc)
+        self._anchors = [(*Entity.of(span), span.kb_id, span.id) for span in spans]
+
+    def __len__(self) -> int:
+        self._realign()
+        return super().__len__()
+
+    def __getitem__(self, index: int) -> Span:
+        self._realign()
+        return super().__getitem__(index)
+
+    def __iter__(self) -> Iterator[Span]:
+        self._realign()
+        return super().__iter__()
+
+    def to_bytes(self) -> bytes:
+        self._realign()
+        return super().to_bytes()
+
+    def copy(self, doc: Doc | None = None) -> "AnchoredGroup":
+        plain = super().copy(doc)
+        return AnchoredGroup(plain.doc, name=plain.name, spans=plain, attrs=plain.attrs)
+
+    def _realign(self) -> None:
+        if self._tokens != len(doc := self.doc):
+            self._tokens = len(doc)
+            spans = (doc.char_span(*anchor[:4], span_id=anchor[4]) for anchor in self._anchors)
+            kept = SpanGroup(doc, name=self.name, spans=[*filter(None, spans)], attrs=self.attrs)
+            self.from_bytes(kept.to_bytes())
+
 
 def gold_spans(doc: Doc) -> list[Span]:
     """`doc.ents`, and the nested or overlapping ones of a gold doc, in order."""
     group = doc.spans.get(MENTIONS_KEY)
-    nested = () if group is None or "entities" in group.attrs else group
+    unlisted = () if group is None or "entities" in group.attrs else group
+    nested = (span for span in unlisted if confidence(span) is None)
     spans = {(span.start, span.end, span.label_): span for span in (*nested, *doc.ents)}
     return [spans[key] for key in sorted(spans)]
 
 
+def set_gold_spans(doc: Doc, spans: Iterable[Span], *, default: str = "outside") -> None:
+    """Put the longest in `doc.ents` and, if that leaves any out, all of them in the group."""
+    spans = list(spans)
+    flat = filter_spans(spans)
+    doc.set_ents(flat, default=default)
+    if len(flat) < len(spans):
+        doc.spans[MENTIONS_KEY] = spans
+        # What sticks out of a longer entity is no O.
+        loose = {token.i for span in spans for token in span if not token.ent_type}
+        doc.set_ents([], missing=[doc[at : at + 1] for at in loose], default="unmodified")
+
+
 def entities_of(doc: Doc) -> list[Entity]:
     """The doc's `gold_spans` in order, and the entities that cut a token."""
-    entities = [Entity(span.start_char, span.end_char, span.label_) for span in gold_spans(doc)]
+    entities = list(map(Entity.of, gold_spans(doc)))
     if UNALIGNED_KEY in doc.spans:
         entities += [Entity(*entity) for entity in doc.spans[UNALIGNED_KEY].attrs["entities"]]
     return sorted(entities)
@@ -62,7 +121,7 @@ def set_confidences(doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
     scored = sorted(scored, key=lambda pair: (pair[0].start, pair[0].end, pair[0].label_))
     rows = [[span.start_char, span.end_char, span.label_, score] for span, score in scored]
     spans = [span for span, _ in scored]
-    doc.spans[MENTIONS_KEY] = SpanGroup(
+    doc.spans[MENTIONS_KEY] = AnchoredGroup(
         doc, name=MENTIONS_KEY, spans=spans, attrs={"entities": rows}
     )
     for span, score in scored:
@@ -71,7 +130,11 @@ def set_confidences(doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
 
 def mentions_of(doc: Doc) -> dict[Entity, float]:
     """All that our components found in a predicted doc, in order, each with its confidence."""
-    return {Entity(start, end, label): score for start, end, label, score in _rows(doc)}
+    if rows := _rows(doc):
+        return {Entity(start, end, label): score for start, end, label, score in rows}
+    # `Doc.from_docs` keeps a group's spans and their extension, but not its `attrs`.
+    scored = ((Entity.of(span), confidence(span)) for span in doc.spans.get(MENTIONS_KEY, ()))
+    return {entity: score for entity, score in scored if score is not None}
 
 
 def confidence(entity: Span) -> float | None:

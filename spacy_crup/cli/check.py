@@ -33,6 +33,7 @@ def check(
         "texts": summary.texts,
         "negatives": summary.negatives,
         "mentions": dict(summary.mentions.most_common()),
+        "nested": summary.nested,
         "problems": list(map(dataclasses.asdict, summary.problems)),
     }
     typer.echo(json.dumps(report, indent=2))
@@ -43,8 +44,14 @@ def convert(
     data: shared.Data, *, output: shared.File, lang: shared.Lang = "en", options: ReadFlags
 ) -> None:
     """Turn annotated data into a .spacy file."""
-    _print_summary(spacy_crup.convert(data, output, lang=lang, options=options))
+    summary = spacy_crup.convert(data, output, lang=lang, options=options)
+    _print_summary(summary)
     stdout.print(plain(f"Wrote {output}"), soft_wrap=True)
+    if summary.nested:
+        from spacy_crup.annotations import MENTIONS_KEY
+
+        where = f'The nested mentions are in doc.spans["{MENTIONS_KEY}"].'
+        stdout.print(plain(f"{where} spaCy's own ner reads only doc.ents, which has the longest."))
 
 
 def print_problems(problems: Iterable["Problem"]) -> None:
@@ -70,4 +77,6 @@ def _print_summary(summary: "CorpusSummary") -> None:
     table.add_section()
     table.add_row("All labels", f"{summary.mentions.total():,}")
     stdout.print(table)
+    if summary.nested:
+        stdout.print(f"Nested (mentions that overlap a longer one): {summary.nested:,}")
     print_problems(summary.problems)

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from spacy.tokens import Doc, Span, SpanGroup
 
-from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, UNSOUGHT_KEY, Entity
+from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, UNSOUGHT_KEY, Entity, set_gold_spans
 from spacy_crup.corpus.problems import show, show_all
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.tokenizing import Tokenizing, tokenize
@@ -16,8 +16,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def make_gold(record: TextRecord, nlp: Tokenizing, reading: Reading) -> Doc:
-    doc = _tokenize(record, nlp, reading)
-    entities, unknown = _without_overlaps(record, reading)
+    return annotated(_tokenize(record, nlp, reading), record, reading)
+
+
+def annotated(doc: Doc, record: TextRecord, reading: Reading) -> Doc:
+    """Give `doc`, which has only the record's tokens, its annotation."""
+    entities, unknown = _without_conflicts(record, reading)
     aligned, unaligned = [], []
     for entity in entities:
         if (span := doc.char_span(*entity)) is not None:
@@ -26,11 +30,10 @@ def make_gold(record: TextRecord, nlp: Tokenizing, reading: Reading) -> Doc:
         unaligned.append(list(entity))
         unknown.append((entity.start, entity.end))
         _report_cut(doc, entity, record, reading, "It is scored, but its tokens are not taught.")
-    doc.set_ents(
-        aligned,
-        missing=list(_unknown_runs(doc, unknown, aligned)),
-        default="outside" if record.coverage is Coverage.COMPLETE else "missing",
-    )
+    is_complete = record.coverage is Coverage.COMPLETE
+    set_gold_spans(doc, aligned, default="outside" if is_complete else "missing")
+    if unknown:
+        doc.set_ents([], missing=list(_unknown_runs(doc, unknown, aligned)), default="unmodified")
     if unaligned:
         doc.spans[UNALIGNED_KEY] = SpanGroup(doc, name=UNALIGNED_KEY, attrs={"entities": unaligned})
     if labels := sorted(record.unsought - {entity.label for entity in entities}):
@@ -67,7 +70,7 @@ def _tokenize(record: TextRecord, nlp: Tokenizing, reading: Reading) -> Doc:
     return tokenize(nlp, text)
 
 
-def _without_overlaps(
+def _without_conflicts(
     record: TextRecord, reading: Reading
 ) -> tuple[list[Entity], list[tuple[int, int]]]:
     """The entities that stand, and the ranges about which nothing is known."""
@@ -85,31 +88,31 @@ def _without_overlaps(
         if count > 1:
             report(start, end, "duplicate", f"The span is marked {show(label)} {count} times.")
     kept, rejected = [], set(record.rejected)
-    taken = bytearray(len(record.text))
+    taken: dict[str, bytearray] = defaultdict(lambda: bytearray(len(record.text)))
     for start, end in sorted(labels, key=lambda span: (span[0] - span[1], span[0])):
-        names = labels[start, end]
-        if taken[start] or taken[end - 1]:  # Longer spans came first, so none lies inside this one.
-            for name in names:
-                cause = f"This {show(name)} span lost to a span at least as long that overlaps it."
-                report(start, end, f"overlap ({name})", cause, "A token can be in one entity only.")
+        name, *others = names = labels[start, end]
+        if others or Entity(start, end, name) in rejected:
+            fault = "has the labels" if others else "is both accepted and rejected as"
+            cause = f"The span {fault} {show_all(names)}, so its tokens count as unknown."
+            report(start, end, "contradiction", cause, "Keep one of them.")
+            unknown.append((start, end))
+        # Longer spans came first, so none lies inside this one.
+        elif taken[name][start] or taken[name][end - 1]:
+            cause = f"This {show(name)} span lost to one at least as long that overlaps it."
+            fix = "Only spans of different labels can overlap."
+            report(start, end, f"overlap ({name})", cause, fix)
             unknown.append((start, end))  # What sticks out of the winner is still no O.
             continue
-        taken[start:end] = b"\1" * (end - start)
-        if len(names) == 1 and Entity(start, end, names[0]) not in rejected:
-            kept.append(Entity(start, end, names[0]))
-            continue
-        fault = "has the labels" if len(names) > 1 else "is both accepted and rejected as"
-        cause = f"The span {fault} {show_all(names)}, so its tokens count as unknown."
-        report(start, end, "contradiction", cause, "Keep one of them.")
-        unknown.append((start, end))
+        else:
+            kept.append(Entity(start, end, name))
+        for name in names:
+            taken[name][start:end] = b"\1" * (end - start)
     record.rejected = list(rejected.difference(entities))
     return sorted(kept), unknown
 
 
 def _unknown_runs(doc: Doc, ranges: list[tuple[int, int]], entities: list[Span]) -> Iterator[Span]:
     """The tokens that `ranges` touch, less those of entities."""
-    if not ranges:
-        return
     is_unknown = bytearray(len(doc))
     for start, end in ranges:
         if (span := doc.char_span(start, end, alignment_mode="expand")) is not None:

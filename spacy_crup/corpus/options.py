@@ -13,7 +13,8 @@ class ReadOptions:
     Attributes:
         tag_names: What numbered tags stand for: names in order from 0, or a mapping from a tag
             or a label as the file writes it to its name.
-        tag_column: The column of tags: a number from 1, a header, or a JSON key.
+        tag_column: The column of tags: a number from 1, a header, or a JSON key. In a file with
+            one token a row, "3,4" reads two layers of nested entities.
         word_column: The column of words, given in the same way.
         text_key: The JSON key or CSV header of the text.
         spans_key: The key, header, control, layer, variable or span group of the entities.

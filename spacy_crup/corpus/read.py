@@ -6,9 +6,10 @@ from pathlib import Path
 
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import entities_of
+from spacy_crup.annotations import entities_of, gold_spans
 from spacy_crup.corpus.checks import CorpusSummary, corpus_problems, count_doc
-from spacy_crup.corpus.gold import make_gold, without_surrogates
+from spacy_crup.corpus.formats.docbin import record_of
+from spacy_crup.corpus.gold import annotated, make_gold, without_surrogates
 from spacy_crup.corpus.merge import merge_repeats
 from spacy_crup.corpus.options import ReadOptions
 from spacy_crup.corpus.own_labels import records_for_own_labels
@@ -25,7 +26,7 @@ _IN_MEMORY = "<docs>"
 
 @dataclass
 class Corpus(CorpusSummary):
-    #: Entities are in `doc.ents`, and tokens about which nothing is known are missing.
+    #: Entities are their `gold_spans`, and tokens about which nothing is known are missing.
     docs: list[Doc] = field(default_factory=list, repr=False)
 
 
@@ -66,14 +67,24 @@ def read_texts(
         yield from map(without_surrogates, texts_of(root, reading))
 
 
-def corpus_from_docs(docs: Iterable[Doc]) -> Corpus:
+def corpus_from_docs(docs: Iterable[Doc], options: ReadOptions | None = None) -> Corpus:
     """Count and check gold docs that are already in memory. They are not changed."""
-    corpus = Corpus(docs=list(docs))
-    for number, doc in enumerate(corpus.docs, 1):
+    corpus, key = Corpus(), options.spans_key if options else None
+    for number, doc in enumerate(docs, 1):
+        place = Place(_IN_MEMORY, record=number)
+        # Unlike `doc.ents`, a group can hold spans that contradict each other.
+        if key in doc.spans or len(gold_spans(doc)) > len(doc.ents):
+            own = ReadOptions(spans_key=key if key in doc.spans else None)
+            reading = Reading(own, problems=corpus.problems)
+            record = record_of(doc, place, reading)
+            for entity in record.entities:
+                checked_label(entity.label, place)
+            doc = annotated(Doc(doc.vocab, record.words, record.spaces), record, reading)
         for entity in entities_of(doc):
-            checked_label(entity.label, Place(_IN_MEMORY, record=number))
+            checked_label(entity.label, place)
+        corpus.docs.append(doc)
         count_doc(doc, corpus)
-    corpus.problems = corpus_problems(corpus)
+    corpus.problems += corpus_problems(corpus)
     return corpus
 
 

@@ -20,7 +20,7 @@ ReadFlags: TypeAlias = "ReadOptions"
 #: For each field of `ReadOptions`: the placeholder for its value (none for a switch), and its help.
 _FLAGS = {
     "tag_names": ("NAMES", "Names for numbered tags: in order (O,B-PER) or by id (7=DRUG,9=DOSE)."),
-    "tag_column": ("COLUMN", "The column of tags: a number from 1, a header or a JSON key."),
+    "tag_column": ("COLUMN", "The column of tags: a number from 1, header or JSON key, or 3,4."),
     "word_column": ("COLUMN", "The column of words: a number from 1, a header or a JSON key."),
     "text_key": ("KEY", "The JSON key or CSV header of the text."),
     "spans_key": ("KEY", "The key, header, control, layer or span group of the entities."),

@@ -29,4 +29,4 @@ def as_corpus(
             f"Expected only paths, or only Examples or Docs, but found a "
             f"{type(strays[0]).__name__} in the data."
         )
-    return corpus_from_docs(doc for doc in docs if isinstance(doc, Doc))
+    return corpus_from_docs((doc for doc in docs if isinstance(doc, Doc)), options)

@@ -27,11 +27,11 @@ def test_edge_whitespace_is_trimmed_and_counted(read, marked):
     assert len(problems(corpus, "empty-span")) == 1
 
 
-def test_the_longest_span_wins_and_losses_are_counted_per_label(read, marked):
-    corpus = read([row([16, 20, "ACID"], DRUG, DRUG, [4, 15, "ACT"], [0, 9, "PER"])])
-    assert marked(corpus) == ["Mei? [takes folic](ACT) [acid](ACID)"]
+def test_within_one_label_the_longest_span_wins(read, marked):
+    corpus = read([row([16, 20, "DRUG"], DRUG, DRUG, [4, 15, "DRUG"], [0, 9, "DRUG"])])
+    assert marked(corpus) == ["Mei? [takes folic](DRUG) [acid](DRUG)"]
     kinds = [problem.kind for problem in corpus.problems if problem.line]
-    assert kinds == ["duplicate", "overlap (DRUG)", "overlap (PER)"]
+    assert kinds == ["duplicate", "overlap (DRUG)", "overlap (DRUG)"]
 
 
 @pytest.mark.parametrize(

@@ -3,18 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from spacy_crup.corpus.decoding import TextFile
 from spacy_crup.corpus.detection import TextFormat
-from spacy_crup.corpus.markup import record_of_pieces
+from spacy_crup.corpus.markup import trimmed
 from spacy_crup.corpus.problems import Place, show
 from spacy_crup.corpus.records import Reading, TextRecord
 
 # Rasa adds `[text](LABEL:value)`, `[text]{"entity": ...}` and `[text][{...}, {...}]`.
-_MARK = re.compile(
-    r"\[(?P<text>[^\[\]]+)\]"
-    r"(?:\((?P<target>[^()]+)\)|(?P<json>\{\s*[\"'][^{}]*\}|\[\s*\{[^\[\]]*\}\s*\]))"
-)
+_LABELS = r"(?:\((?P<target>[^()]+)\)|(?P<json>\{\s*[\"'][^{}]*\}|\[\s*\{[^\[\]]*\}\s*\]))"
+_MARK = re.compile(rf"\[[^\[\]]+\]{_LABELS}")
+_BRACKET = re.compile(rf"\[|(?<!\[)\]{_LABELS}|\]")
 _LINK = re.compile(
     r"(https?|ftp|mailto|tel):.*|www\..*|[^:]*[/#?=@\"].*|[\W\d].*"
     r"|[^:]*\.(md|html?|txt|pdf|py|png|jpe?g|gif|svg|com|org|net|io)"
@@ -23,18 +23,30 @@ _LINK = re.compile(
 
 def marked_record(line: str, place: Place, reading: Reading) -> TextRecord:
     """The record of one text with its marks. A real link stays in the text as it is."""
-    pieces: list[tuple[str, list[str]]] = []
-    unknown, end = [], 0
-    for mark in filter(_is_entity, _MARK.finditer(line)):
-        pieces.append((line[end : mark.start()], []))
-        labels, end = _labels(mark), mark.end()
-        if not labels and not reading.texts_only:
-            reading.skip(place.bad(f'{show(mark[0])} is not JSON with an "entity".'))
-            start = sum(len(piece) for piece, _ in pieces)
-            unknown.append((start, start + len(mark["text"])))
-        pieces.append((mark["text"], labels))
-    record = record_of_pieces([*pieces, (line[end:], [])], place)
-    record.unknown = unknown
+    pieces: list[str] = []
+    opened: list[tuple[int, int]] = []
+    marks: list[tuple[int, int, list[str]]] = []
+    end = 0
+    for bracket in _BRACKET.finditer(line):
+        pieces += [line[end : bracket.start()], bracket[0]]
+        end = bracket.end()
+        if bracket[0] == "[":
+            opened.append((len(pieces) - 1, bracket.start()))
+        elif opened:
+            first, start = opened.pop()
+            if bracket[0] != "]" and _is_entity(bracket):
+                pieces[first] = pieces[-1] = ""
+                marks.append((first, len(pieces), labels := _labels(bracket)))
+                if not labels and not reading.texts_only:
+                    reading.skip(
+                        place.bad(f'{show(line[start:end])} is not JSON with an "entity".')
+                    )
+    record = TextRecord(place, "".join(pieces) + line[end:])
+    offsets = list(accumulate(map(len, pieces), initial=0))
+    for first, last, labels in marks:
+        record.unknown += [(offsets[first], offsets[last])] * (not labels)
+        for label in labels:
+            record.entities += trimmed(record.text, offsets[first], offsets[last], label)
     return record
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of, unsought_labels
+from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of, gold_spans, unsought_labels
 from spacy_crup.corpus.detection import BinaryFormat
 from spacy_crup.corpus.keys import several_spans_keys
 from spacy_crup.corpus.problems import Place, show, show_all
@@ -30,15 +30,18 @@ def _read(source: ByteSource, reading: Reading) -> Iterator[TextRecord]:
     if not (reading.allow_raw or reading.options.spans_key):
         _check_span_groups(source)
     for number, doc in enumerate(read_docs(source), 1):
-        place = Place(source.name, record=number)
-        record = TextRecord(place, doc.text, Coverage.RAW, words=[token.text for token in doc])
-        if doc.has_unknown_spaces:
-            record.text = record.text.removesuffix(" ")
-        else:
-            record.spaces = [bool(token.whitespace_) for token in doc]
-        if not reading.texts_only:
-            _annotate(record, doc, reading.options.spans_key)
-        yield record
+        yield record_of(doc, Place(source.name, record=number), reading)
+
+
+def record_of(doc: Doc, place: Place, reading: Reading) -> TextRecord:
+    record = TextRecord(place, doc.text, Coverage.RAW, words=[token.text for token in doc])
+    if doc.has_unknown_spaces:
+        record.text = record.text.removesuffix(" ")
+    else:
+        record.spaces = [bool(token.whitespace_) for token in doc]
+    if not reading.texts_only:
+        _annotate(record, doc, reading.options.spans_key)
+    return record
 
 
 def _check_span_groups(source: ByteSource) -> None:
@@ -58,7 +61,9 @@ def _annotate(record: TextRecord, doc: Doc, key: str | None) -> None:
         record.rejected, record.unsought = _group(doc, REJECTED_KEY), unsought_labels(doc)
         if not (entities or record.rejected or doc.has_annotation("ENT_IOB")):
             return
-        record.unknown = [(token.idx, token.idx + len(token)) for token in doc if not token.ent_iob]
+        # A group that stands in for `doc.ents` is complete, as it is for spaCy's `spancat`.
+        if doc.has_annotation("ENT_IOB") or not gold_spans(doc):
+            record.unknown = [(one.idx, one.idx + len(one)) for one in doc if not one.ent_iob]
     elif key in doc.spans:
         entities = _group(doc, key)
     else:

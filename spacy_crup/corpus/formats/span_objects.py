@@ -13,7 +13,10 @@ from spacy_crup.corpus.problems import Place, UnknownFormatError, show, show_all
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.spans import is_span, parse_span
 
-_NEVER_GOLD = ("tokens", "relations", "predictions", "prediction", "suggestions", "drafts")
+_NEVER_GOLD = (
+    *("tokens", "relations", "predictions", "prediction", "suggestions", "drafts"),
+    "nested_spans",  # As `apply` writes them.
+)
 _LABEL_STUDIO_KEYS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 
 

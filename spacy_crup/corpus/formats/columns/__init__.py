@@ -26,17 +26,21 @@ def _find(file: TextFile, reading: Reading) -> Iterator[TextRecord] | None:
 
 def _read(file: TextFile, dialect: Dialect, reading: Reading) -> Iterator[TextRecord]:
     roles = find_roles(file, dialect, reading)
-    seen = Counter(
-        row[roles.tag]
-        for line, row in dialect.rows(file)
-        if line > roles.header_line
-        and roles.tag < len(row)
-        and row != roles.header
-        and (is_tag(row[roles.tag]) if row[0].startswith("#") else not is_document_mark(row))
-    )
-    reader = _Reader(file, dialect, roles, seen, reading)
+
+    def tags_in(column: int) -> Counter[str]:
+        return Counter(
+            row[column]
+            for line, row in dialect.rows(file)
+            if line > roles.header_line
+            and column < len(row)
+            and row != roles.header
+            and (is_tag(row[column]) if row[0].startswith("#") else not is_document_mark(row))
+        )
+
+    reader = _Reader(file, dialect, roles, tags_in(roles.tag), reading)
+    layers = {index: TagDecoder(tags_in(index), reading.names, reading) for index in roles.layers}
     for sentence in reader.sentences():
-        lines, words, tags = zip(*sentence, strict=True)
+        lines, words, rows = zip(*sentence, strict=True)
         if len(words) > _LONGEST_LIKELY_SENTENCE:
             reading.report(
                 file.at(lines[0]),
@@ -44,7 +48,17 @@ def _read(file: TextFile, dialect: Dialect, reading: Reading) -> Iterator[TextRe
                 f"A sentence has {len(words):,} tokens.",
                 "Separate sentences with a blank line, or add a column named sentence_id.",
             )
-        yield reader.decoder.record(words, tags, list(map(file.at, lines)))
+        places = list(map(file.at, lines))
+        record, *others = (
+            decoder.record(words, [row and row[column] for row in rows], places)
+            for column, decoder in {roles.tag: reader.decoder, **layers}.items()
+        )
+        for layer in others:
+            # GermEval gives a club that is named like its town both labels. The first counts.
+            marked = {entity[:2] for entity in record.entities}
+            record.entities += [entity for entity in layer.entities if entity[:2] not in marked]
+            record.unknown += layer.unknown
+        yield record
 
 
 class _Reader:
@@ -65,12 +79,12 @@ class _Reader:
         self._position = -1
         self.decoder = TagDecoder(seen, reading.names, reading)
 
-    def sentences(self) -> Iterator[list[tuple[int, str, str | None]]]:
-        """Each sentence as the line, word and tag of its tokens."""
+    def sentences(self) -> Iterator[list[tuple[int, str, list[str] | None]]]:
+        """Each sentence as the line, word and, if it is sound, row of its tokens."""
         roles, width = self._roles, self._dialect.width
         # Where ids delimit the sentences, an empty row is only a spreadsheet's decoration.
         blank_ends_sentence = not roles.has_named_sentences
-        sentence: list[tuple[int, str, str | None]] = []
+        sentence: list[tuple[int, str, list[str] | None]] = []
         is_first = not roles.header
         ends_at_empty_words = self._has_wordless_breaks()
         for line, row in self._dialect.rows(self._file):
@@ -93,7 +107,7 @@ class _Reader:
             if self._starts_sentence(row) and sentence:
                 yield sentence
                 sentence = []
-            sentence.append((line, row[roles.word], row[roles.tag] if is_sound else None))
+            sentence.append((line, row[roles.word], row if is_sound else None))
         if sentence:
             yield sentence
 

@@ -1,7 +1,7 @@
 """Which columns hold the word, the tag and the sentence id, judged by what they contain."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -34,6 +34,8 @@ class ColumnRoles:
     position: int | None
     header: list[str]
     header_line: int
+    #: Further columns of tags, whose entities may overlap those of `tag`.
+    layers: list[int]
 
     @property
     def has_named_sentences(self) -> bool:
@@ -51,7 +53,11 @@ def find_roles(file: TextFile, dialect: Dialect, reading: Reading) -> ColumnRole
     columns = [list(column) for column in zip(*rows, strict=False)]
     options, place = reading.options, file.at()
     word = _chosen(options.word_column, "--word-column", header, dialect.width, place)
-    tag = _chosen(options.tag_column, "--tag-column", header, dialect.width, place)
+    tag, *more = (
+        _chosen(choice, "--tag-column", header, dialect.width, place)
+        for choice in _tag_choices(reading)
+    )
+    layers = sorted({index for index in more if index is not None and index != tag})
     if tag is None:
         candidates = tag_candidates(columns, header, word)
         tag = candidates[0]
@@ -64,13 +70,18 @@ def find_roles(file: TextFile, dialect: Dialect, reading: Reading) -> ColumnRole
                 f"Found no column of words: column {word + 1} holds only numbers. "
                 "If those are the words, say so with --word-column."
             )
-    if word == tag:
+    if word in (tag, *layers):
         raise place.error("--word-column and --tag-column must be different columns.")
-    others = [index for index in range(dialect.width) if index not in (word, tag)]
+    others = [index for index in range(dialect.width) if index not in (word, tag, *layers)]
     ids = [index for index in headers.named(header, headers.SENTENCE) if index in others]
     ids += [index for index in others if _is_id(columns[index])]
     position = next((index for index in others if _is_position(columns[index])), None)
-    return ColumnRoles(word, tag, sorted(set(ids)), position, header, header_line)
+    return ColumnRoles(word, tag, sorted(set(ids)), position, header, header_line, layers)
+
+
+def _tag_choices(reading: Reading) -> Sequence[int | str | None]:
+    choice = reading.options.tag_column
+    return [name.strip() for name in choice.split(",")] if isinstance(choice, str) else [choice]
 
 
 def _token_rows(file: TextFile, dialect: Dialect, header_line: int) -> Iterator[list[str]]:
@@ -89,7 +100,7 @@ def _find_header(
     top: list[tuple[int, list[str]]], dialect: Dialect, reading: Reading
 ) -> tuple[int, list[str]]:
     """The header's line and cells. Whatever is above it is a title."""
-    chosen = {reading.options.word_column, reading.options.tag_column}
+    chosen = {reading.options.word_column, *_tag_choices(reading)}
     chosen = {name for name in chosen if isinstance(name, str) and not name.isdecimal()}
     for line, row in top:
         if len(row) < dialect.width:

@@ -66,14 +66,18 @@ def choose_tag(
         f"column {index + 1} has {show_all(tag for tag, _ in tags[index].most_common(3))}"
         for index in rivals
     )
+    nested = f"--tag-column {','.join(str(index + 1) for index in rivals)}"
     if rivals[0] != first or not all(
         inside[index] >= 0.9 * tags[index].total()
         and 2 * _openings(tags[index]) < _openings(tags[first])
         for index in rivals[1:]
     ):
-        raise place.error(f"Several columns hold tags: {seen}. Choose one with --tag-column.")
+        raise place.error(
+            f"Several columns hold tags: {seen}. Choose one with --tag-column or, if they are "
+            f"layers of nested entities, read all with {nested}."
+        )
     cause = f"Several columns hold tags: {seen}. Column {first + 1}, the outer layer, was read."
-    reading.report(place, "tag-column", cause, "Choose for yourself with --tag-column.")
+    reading.report(place, "tag-column", cause, f"To read all layers, pass {nested}.")
     return first
 
 
