@@ -6,15 +6,24 @@ entity as wrong or, where tokens are marked missing, ignores the false positives
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of, unsought_labels
+from spacy_crup.annotations import (
+    REJECTED_KEY,
+    Entity,
+    entities_of,
+    gold_spans,
+    mentions_of,
+    unsought_labels,
+)
+
+Nesting = Collection[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -90,43 +99,122 @@ class Region:
         self._starts = [span.start for span in self._spans]
         self._furthest_ends = list(accumulate((span.end for span in self._spans), max))
 
-    def first_touching(self, entity: Entity) -> Entity | None:
+    def touching(self, entity: Entity) -> Iterator[Entity]:
         first = bisect_right(self._furthest_ends, entity.start)
-        return self._spans[first] if first < bisect_left(self._starts, entity.end) else None
+        spans = map(self._spans.__getitem__, range(first, bisect_left(self._starts, entity.end)))
+        return (span for span in spans if span.end > entity.start)
 
     def touches(self, entity: Entity) -> bool:
-        return self.first_touching(entity) is not None
+        return bisect_right(self._furthest_ends, entity.start) < bisect_left(
+            self._starts, entity.end
+        )
+
+    def counterpart(self, entity: Entity) -> Entity | None:
+        """The span on the same words, or else the first that overlaps, of its label if any does."""
+        return min(
+            self.touching(entity),
+            key=lambda span: (span[:2] != entity[:2], span.label != entity.label),
+            default=None,
+        )
+
+
+class Prediction(NamedTuple):
+    """What a pipeline found in one text."""
+
+    #: `doc.ents`.
+    flat: Sequence[Entity]
+    #: All that our components found, in `doc.ents` or not.
+    mentions: Sequence[Entity] = ()
+
+    @classmethod
+    def of(cls, doc: Doc) -> "Prediction":
+        return cls(list(map(Entity.of, doc.ents)), list(mentions_of(doc)))
+
+    @property
+    def hidden(self) -> set[Entity]:
+        """The mentions that are only in the span group."""
+        return set(self.mentions).difference(self.flat)
 
 
 class Annotation:
-    """What a doc that is annotated for `labels` says about any entity. A raw doc says nothing."""
+    """What a doc that is annotated for `labels` says about any entity. A raw doc says nothing.
 
-    def __init__(self, doc: Doc, labels: Collection[str]) -> None:
-        self.doc = doc
+    `nesting` holds the pairs of labels that overlap somewhere in the doc's corpus.
+    """
+
+    def __init__(self, doc: Doc, labels: Collection[str], nesting: Nesting = ()) -> None:
+        self.doc, self.nesting = doc, nesting
         self.labels = frozenset(labels) - unsought_labels(doc)
-        self.entities = {entity for entity in entities_of(doc) if entity.label in labels}
+        marked = entities_of(doc)
+        self.entities = {entity for entity in marked if entity.label in labels}
         self._covered = Region(self.entities)
-        self._rejected = {
-            Entity(span.start_char, span.end_char, span.label_)
-            for span in doc.spans.get(REJECTED_KEY, ())
-        }
-        self._missing = Region(Entity(t.idx, t.idx + len(t), "") for t in doc if t.ent_iob == 0)
+        self._rejected = set(map(Entity.of, doc.spans.get(REJECTED_KEY, ())))
+        aligned = set(map(Entity.of, gold_spans(doc)))
+        missing = (Entity(t.idx, t.idx + len(t), "") for t in doc if t.ent_iob == 0)
+        self._missing = Region(filterfalse(Region(aligned).touches, missing))
+        # Inside another entity, the tokens that such a one cuts cannot be marked missing.
+        self._cutting = Region(self.entities - aligned)
+
+    def counted(self, prediction: Prediction) -> list[Entity]:
+        """The entities to judge: `doc.ents`, and the mentions that are merely nested with those.
+
+        Such a mention gave way to an entity of ours, and the gold is not annotated for both labels,
+        or it gave way to a label with which the gold nests its own.
+        """
+        flat, ours = Region(prediction.flat), set(prediction.mentions)
+
+        def can_nest(mention: Entity, other: Entity) -> bool:
+            if mention[:2] == other[:2] or mention.label == other.label:
+                return False
+            are_rivals = mention.label in self.labels and self.scores(other)
+            is_free = other in ours and not are_rivals
+            return is_free or (mention.label, other.label) in self.nesting
+
+        def is_nested(mention: Entity) -> bool:
+            others = {other: can_nest(mention, other) for other in flat.touching(mention)}
+            return any(others.values()) and all(others[one] for one in others.keys() & ours)
+
+        return sorted([*prediction.flat, *filter(is_nested, prediction.hidden)])
 
     def scores(self, entity: Entity) -> bool:
         """Whether a prediction counts, as right or as wrong, in its label's score."""
         known = entity in self.entities or entity in self._rejected
-        return entity.label in self.labels and (known or not self._missing.touches(entity))
+        is_cut = any(one.label == entity.label for one in self._cutting.touching(entity))
+        return entity.label in self.labels and (
+            known or not (is_cut or self._missing.touches(entity))
+        )
 
-    def is_right(self, entity: Entity) -> bool | None:
-        """None if it cannot tell. Entities never overlap, so gold rules out rivals of any label."""
-        if self.scores(entity) or self._covered.touches(entity):
-            return entity in self.entities
-        return None
+    def is_right(self, entity: Entity, *, can_nest: bool = False) -> bool | None:
+        """None if it cannot tell.
+
+        Gold rules out any other label on the same words and, unless it `can_nest`, on some of them.
+        """
+        rivals = (
+            one
+            for one in self._covered.touching(entity)
+            if not can_nest or one[:2] == entity[:2] or one.label == entity.label
+        )
+        return entity in self.entities if self.scores(entity) or any(rivals) else None
 
     def count(self, predicted: Iterable[Entity], label: str) -> Counts:
         expected = {entity for entity in self.entities if entity.label == label}
         found = {entity for entity in predicted if entity.label == label and self.scores(entity)}
         return Counts(len(expected & found), len(found - expected), len(expected - found))
+
+
+def nesting_in(gold_docs: Iterable[Doc]) -> Nesting:
+    """The labels of entities that overlap, in both orders."""
+    pairs: set[tuple[str, str]] = set()
+    for entities in map(entities_of, gold_docs):
+        region = Region(entities)
+        pairs.update((a.label, b.label) for a in entities for b in region.touching(a) if a != b)
+    return pairs
+
+
+def annotations_of(gold_docs: Sequence[Doc], labels: Collection[str]) -> list[Annotation]:
+    """One for each doc of a corpus."""
+    nesting = nesting_in(gold_docs)
+    return [Annotation(doc, labels, nesting) for doc in gold_docs]
 
 
 def has_negatives(gold_docs: Iterable[Doc]) -> bool:

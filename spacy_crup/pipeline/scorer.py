@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_crup.annotations import Entity, entities_of
-from spacy_crup.scoring import Counts, score_agreement, score_entities
+from spacy_crup.scoring import Counts, Prediction, annotations_of, score_agreement, score_entities
 
 
 def score_examples(
@@ -24,7 +24,10 @@ def score_examples(
     What was not measured is None. Only a task knows whether there was anything to forget.
     """
     references = [example.reference for example in examples]
-    predicted = [on_reference(entities_of(eg.predicted), eg) for eg in examples]
+    predicted = [
+        gold.counted(Prediction(*(on_reference(part, eg) for part in Prediction.of(eg.predicted))))
+        for gold, eg in zip(annotations_of(references, gold_labels), examples, strict=True)
+    ]
     scores = score_entities(references, predicted, gold_labels)
     agreement = retained = None
     if old_labels:

@@ -76,6 +76,7 @@ def _sample_fields(sample: Sample) -> dict[str, Any]:
         "texts": sample.texts,
         "words": sample.words,
         "retention": [row.to_dict() for row in sample.retention],
+        "moved": sample.moved,
         "changed_words": [words._asdict() for words in sample.changed_words[:_LISTED_WORDS]],
         "changed_words_total": len(sample.changed_words),
         "changed_sentences": sample.changed_sentences,

@@ -133,6 +133,8 @@ class Sample:
     changed_sentences: int
     #: Some of the changed sentences, starting with those where an old label changed.
     changes: tuple[Change, ...] = field(repr=False)
+    #: By label, the entities that gave their place in `doc.ents` to one that nests with them.
+    moved: dict[str, int]
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,14 @@ def find_mistakes(
     for index, (gold, found) in enumerate(zip(annotations, predicted, strict=True)):
         wrong = sorted(gold.entities ^ set(filter(gold.scores, found)))
         text = gold.doc.text if wrong else ""
-        in_gold, in_found = Region(gold.entities), Region(found)
+        # What both sides have stands beside a nested mistake, and not in its place.
+        in_gold, in_found = (
+            Region(gold.entities.difference(found)),
+            Region({*found} - gold.entities),
+        )
         for entity in wrong:
             missed = entity in gold.entities
-            other = (in_found if missed else in_gold).first_touching(entity)
+            other = (in_found if missed else in_gold).counterpart(entity)
             left, right = _context(text, entity)
             yield Mistake(
                 kind="miss" if missed else "false_alarm",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import sqrt
 
+from spacy_crup.annotations import MENTIONS_KEY
 from spacy_crup.report.measurements import Measurements, NewLabel
 from spacy_crup.report.wording import listed
 from spacy_crup.scoring import Counts
@@ -34,6 +35,13 @@ def warnings_for(comparison: Measurements) -> Iterator[str]:
                 f"{listed(row.taken_by)} took {taken:,} of {row.label}'s {row.before.support:,} "
                 "entities. Check in the changed words that this is what you meant."
             )
+    for sample in (sample for sample in comparison.samples if sample.moved):
+        counts = listed(f"{count:,} {label}" for label, count in sample.moved.items())
+        what = "entity" if sum(sample.moved.values()) == 1 else "entities"
+        yield (
+            f"In {sample.name}, {counts} {what} left doc.ents to make room for nested ones. "
+            f'That is no loss, but code must now read doc.spans["{MENTIONS_KEY}"] to get them all.'
+        )
     if comparison.known and comparison.largest_loss is None:
         yield (
             "No old label was measured, so this text cannot show that they still work. "

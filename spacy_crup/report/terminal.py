@@ -75,8 +75,10 @@ def _counted_title(title: str, shown: int, total: int) -> Text:
 
 def _sentence(sentence: Iterable[Piece]) -> Text:
     line = Text()
-    for text, label, differs in sentence:
-        # Brackets as well as colour, which a log file does not keep.
-        shown = plain(text if label is None else f"[{text} | {label}]")
+    for text, label, differs, inner in sentence:
+        shown = _sentence(inner) if inner else plain(text)
+        if label is not None:
+            # Brackets as well as colour, which a log file does not keep.
+            shown = Text.assemble("[", shown, plain(f" | {label}]"))
         line.append(Text.assemble(shown, style="bold cyan" if differs else ""))
     return line

@@ -1,5 +1,7 @@
 """Figures and users' words as the report writes them, so that every medium says the same."""
 
+import sys
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -16,16 +18,33 @@ class Piece(NamedTuple):
     text: str
     label: str | None = None
     differs: bool = False
+    #: An entity's text, cut at the entities inside it.
+    inner: tuple["Piece", ...] = ()
 
 
 def pieces(text: str, entities: Sequence[Entity], others: Sequence[Entity]) -> Iterator[Piece]:
-    """`text` cut at its `entities`, noting which of them are not among `others`."""
-    position = 0
-    for entity in entities:
-        yield Piece(text[position : entity.start])
-        yield Piece(text[entity.start : entity.end], entity.label, entity not in others)
-        position = entity.end
-    yield Piece(text[position:])
+    """`text` cut at its `entities`, noting which of them are not among `others`.
+
+    Marks cannot cross, so an entity that runs out of another is repeated after the text.
+    """
+    waiting = deque(sorted(entities, key=lambda entity: (entity.start, -entity.end)))
+    crossing = []
+
+    def cut(start: int, end: int) -> Iterator[Piece]:
+        while waiting and waiting[0].start < end:
+            entity = waiting.popleft()
+            piece = Piece(text[entity.start : entity.end], entity.label, entity not in others)
+            if entity.end > end:
+                crossing.append(piece)
+                continue
+            yield Piece(text[start : entity.start])
+            yield piece._replace(inner=tuple(cut(entity.start, entity.end)))
+            start = entity.end
+        yield Piece(text[start:end])
+
+    yield from cut(0, sys.maxsize)
+    for piece in crossing:
+        yield from (Piece(" (also "), piece, Piece(")"))
 
 
 def instead(mistake: Mistake) -> str:

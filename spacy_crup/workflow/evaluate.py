@@ -6,13 +6,13 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.annotations import Entity
 from spacy_crup.corpus import ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.stock import LabelMap
 from spacy_crup.report import Evaluation
 from spacy_crup.report.mistakes import find_mistakes
-from spacy_crup.scoring import Annotation, has_negatives, score_entities
+from spacy_crup.scoring import Annotation, Prediction, annotations_of, has_negatives, score_entities
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.load import load
 
@@ -36,15 +36,21 @@ def evaluate(
     scored = list(corpus.labels if labels is None else labels)
     if not scored:
         raise CrupError("The data holds no entities, so there is no label to score.")
-    predicted = predict_entities(nlp, corpus.docs)
-    mistakes = find_mistakes((Annotation(doc, scored) for doc in corpus.docs), predicted)
+    annotations = annotations_of(corpus.docs, scored)
+    predicted = list(map(Annotation.counted, annotations, predict(nlp, corpus.docs)))
+    mistakes = find_mistakes(annotations, predicted)
     scores = score_entities(corpus.docs, predicted, scored)
     return Evaluation(scores.per_label, tuple(mistakes), has_negatives(corpus.docs))
 
 
-def predict_entities(nlp: Language, gold_docs: Iterable[Doc | Span]) -> list[list[Entity]]:
+def predict(nlp: Language, gold_docs: Iterable[Doc | Span]) -> list[Prediction]:
     """What `nlp` finds in each doc, given its tokens and spaces but none of its annotation."""
-    return [entities_of(doc) for doc in nlp.pipe(unannotated(doc, nlp) for doc in gold_docs)]
+    return list(map(Prediction.of, nlp.pipe(unannotated(doc, nlp) for doc in gold_docs)))
+
+
+def predict_entities(nlp: Language, gold_docs: Iterable[Doc | Span]) -> list[list[Entity]]:
+    """Only the `doc.ents` of `predict`."""
+    return [list(prediction.flat) for prediction in predict(nlp, gold_docs)]
 
 
 def entity_labels(nlp: Language) -> set[str]:

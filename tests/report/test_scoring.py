@@ -77,7 +77,7 @@ def test_a_region_agrees_with_brute_force():
         starts = generator.choices(range(20), k=4)
         probe, *spans = [Entity(start, start + generator.randint(1, 8), "") for start in starts]
         touching = [span for span in spans if span.start < probe.end and probe.start < span.end]
-        assert Region(spans).first_touching(probe) == min(touching, default=None)
+        assert list(Region(spans).touching(probe)) == sorted(touching)
         assert Region(spans).touches(probe) == bool(touching)
 
 

@@ -23,15 +23,15 @@ def judge_new_labels(
     intended: IntendedChanges,
 ) -> dict[str, NewLabel]:
     docs, annotated = texts.docs, set(labels) & set(texts.gold_labels)
-    earlier = score_entities(docs, before.entities, annotated & before.labels).per_label
-    later = score_entities(docs, after.entities, annotated).per_label
-    predictions, words = _label_counts(after.entities), sum(map(len, docs))
+    earlier = score_entities(docs, before.own.entities, annotated & before.labels).per_label
+    later = score_entities(docs, after.own.entities, annotated).per_label
+    predictions, words = _label_counts(after.own.entities), sum(map(len, docs))
     raw = [position for position, doc in enumerate(docs) if not doc.has_annotation("ENT_IOB")]
-    raw_predictions = _label_counts(after.entities[position] for position in raw)
+    raw_predictions = _label_counts(after.own.entities[position] for position in raw)
     raw_words = sum(len(docs[position]) for position in raw)
-    gold_and_earlier = list(zip(texts.annotations, before.entities, strict=True))
+    gold_and_earlier = list(zip(texts.annotations, before.own.entities, strict=True))
     if not texts.only_examples:
-        gold_and_earlier += zip(texts.examples, before.examples, strict=True)
+        gold_and_earlier += zip(texts.examples, before.examples.entities, strict=True)
 
     results = {}
     for label in sorted(labels):

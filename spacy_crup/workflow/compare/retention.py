@@ -18,7 +18,7 @@ def against_gold(
         before += one.gold.count(one.earlier, label)
         after += one.gold.count(one.undone, label)
     taken = Counter(
-        new.label for one, old, new in _taken(differences, label, takers) if one.gold.is_right(old)
+        new.label for one, old, new in _taken(differences, label, takers) if one.is_right(old)
     )
     explained = sum(_count(one.explained, label) for one in differences)
     return Retention(label, "f1", before, after, explained, dict(taken))
@@ -40,7 +40,7 @@ def against_old(
     taken = list(_taken(differences, label, takers))
 
     def is_presumed(one: Difference, new: Entity) -> bool:
-        return new.label in presumed and one.gold.is_right(new) is None
+        return new.label in presumed and one.is_right(new) is None
 
     return Retention(
         label,

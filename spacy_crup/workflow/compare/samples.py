@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from spacy_crup.annotations import Entity
 from spacy_crup.report.measurements import Fit, OrdinarySample, Retention, Sample
 from spacy_crup.report.mistakes import find_mistakes
 from spacy_crup.report.verdict import ENOUGH_ENTITIES
@@ -12,7 +11,7 @@ from spacy_crup.workflow.compare.changes import find_changes
 from spacy_crup.workflow.compare.difference import Difference
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.retention import against_gold, against_old, changed_words
-from spacy_crup.workflow.compare.snapshot import Snapshot, Texts
+from spacy_crup.workflow.compare.snapshot import Found, Snapshot, Texts
 
 
 def ordinary_sample(
@@ -20,7 +19,7 @@ def ordinary_sample(
 ) -> OrdinarySample | None:
     if not texts.ordinary:
         return None
-    annotations = [Annotation(doc, ()) for doc in texts.ordinary]
+    annotations = texts.ordinary_annotations
     differences = _differences(annotations, before.ordinary, after.ordinary, intended)
     new_labels = after.labels - before.labels
     takers = new_labels | intended.taught
@@ -32,7 +31,8 @@ def ordinary_sample(
         sum(map(len, texts.ordinary)),
         _measured(rows),
         changed_words(differences, listed=after.labels),
-        *find_changes(before.ordinary, after.ordinary, texts.ordinary, takers),
+        *find_changes(before.ordinary.entities, after.ordinary.entities, texts.ordinary, takers),
+        _moved(differences),
         strays={label: strays[label] for label in sorted(new_labels)},
     )
 
@@ -46,7 +46,7 @@ def own_sample(
 ) -> Sample:
     """`control` is the ordinary text. If it can expose a bad label, takes here are in doubt."""
     docs, annotations = texts.docs, texts.annotations
-    differences = _differences(annotations, before.entities, after.entities, intended)
+    differences = _differences(annotations, before.own, after.own, intended)
     raw = [one for one in differences if not one.gold.doc.has_annotation("ENT_IOB")]
     in_gold = {entity.label for gold in annotations for entity in gold.entities}
     takers = (after.labels - before.labels) | intended.taught
@@ -71,25 +71,34 @@ def own_sample(
         sum(map(len, docs)),
         _measured(rows),
         changed_words(differences, listed=before.labels),
-        *find_changes(before.entities, after.entities, docs, takers),
+        *find_changes(before.own.entities, after.own.entities, docs, takers),
+        _moved(differences),
     )
 
 
 def fit_of(before: Snapshot, after: Snapshot, examples: Sequence[Annotation]) -> Fit | None:
     if not examples:
         return None
-    earlier, later = (tuple(find_mistakes(examples, one.examples)) for one in (before, after))
+    earlier, later = (
+        tuple(find_mistakes(examples, one.examples.entities)) for one in (before, after)
+    )
     right = (len(examples) - len({one.index for one in found}) for found in (earlier, later))
     return Fit(len(examples), next(right), next(right), later)
 
 
 def _differences(
     annotations: Sequence[Annotation],
-    earlier: Sequence[Sequence[Entity]],
-    later: Sequence[Sequence[Entity]],
+    earlier: Found,
+    later: Found,
     intended: IntendedChanges,
 ) -> list[Difference]:
-    return [Difference(*sides, intended) for sides in zip(annotations, earlier, later, strict=True)]
+    sides = zip(annotations, earlier.predictions, later.predictions, strict=True)
+    return [Difference(*one, intended) for one in sides]
+
+
+def _moved(differences: Iterable[Difference]) -> dict[str, int]:
+    counts = Counter(entity.label for one in differences for entity in one.moved)
+    return dict(sorted(counts.items()))
 
 
 def _measured(rows: Iterable[Retention]) -> tuple[Retention, ...]:

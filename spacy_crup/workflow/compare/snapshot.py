@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
+from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -11,8 +12,8 @@ from spacy.tokens import Doc
 from spacy_crup.annotations import Entity
 from spacy_crup.ordinary import read_ordinary
 from spacy_crup.report.measurements import Cost
-from spacy_crup.scoring import Annotation
-from spacy_crup.workflow.evaluate import entity_labels, predict_entities
+from spacy_crup.scoring import Annotation, Prediction, annotations_of
+from spacy_crup.workflow.evaluate import entity_labels, predict
 
 _WARM_UP_DOCS = 4
 _WARM_UP_WORDS = 64
@@ -37,17 +38,27 @@ class Texts:
         """One for each of `docs`."""
         if self.only_examples:
             return self.examples
-        return [Annotation(doc, self.gold_labels) for doc in self.docs]
+        return annotations_of(self.docs, self.gold_labels)
+
+    @cached_property
+    def ordinary_annotations(self) -> Sequence[Annotation]:
+        return [Annotation(doc, ()) for doc in self.ordinary]
+
+
+class Found(NamedTuple):
+    """For each doc of one body of text, the prediction, and those of its entities that count."""
+
+    predictions: list[Prediction]
+    entities: list[list[Entity]]
 
 
 @dataclass(frozen=True)
 class Snapshot:
     labels: frozenset[str]
     cost: Cost
-    #: The entities of each doc, ordinary text and example.
-    entities: list[list[Entity]]
-    ordinary: list[list[Entity]]
-    examples: list[list[Entity]]
+    own: Found
+    ordinary: Found
+    examples: Found
 
 
 def ordinary_docs(nlp: Language) -> list[Doc]:
@@ -55,19 +66,25 @@ def ordinary_docs(nlp: Language) -> list[Doc]:
     return [nlp.make_doc(text) for text in read_ordinary(nlp.lang or "", "report")]
 
 
-def take_snapshot(nlp: Language, texts: Texts) -> Snapshot:
-    """Run `nlp` on unannotated copies of `texts`."""
+def take_snapshot(nlp: Language, texts: Texts, *, flat: bool = False) -> Snapshot:
+    """Run `nlp` on unannotated copies of `texts`. If `flat`, look only at `doc.ents`."""
+
+    def found(annotations: Sequence[Annotation], predictions: list[Prediction]) -> Found:
+        predictions = [Prediction(one.flat) for one in predictions] if flat else predictions
+        return Found(predictions, list(map(Annotation.counted, annotations, predictions)))
+
     docs = texts.docs
-    predict_entities(nlp, (doc[:_WARM_UP_WORDS] for doc in docs[:_WARM_UP_DOCS]))
+    predict(nlp, (doc[:_WARM_UP_WORDS] for doc in docs[:_WARM_UP_DOCS]))
     started = perf_counter()
-    entities = predict_entities(nlp, docs)
+    predictions = predict(nlp, docs)
     seconds = perf_counter() - started
-    ordinary = predict_entities(nlp, texts.ordinary)
-    example_docs = (gold.doc for gold in texts.examples)
-    examples = entities if texts.only_examples else predict_entities(nlp, example_docs)
+    own = examples = found(texts.annotations, predictions)
+    ordinary = found(texts.ordinary_annotations, predict(nlp, texts.ordinary))
+    if not texts.only_examples:
+        examples = found(texts.examples, predict(nlp, (gold.doc for gold in texts.examples)))
     # The string table grows with every text read, which says nothing about the pipeline.
     size_bytes = len(nlp.to_bytes(exclude=["strings"]))
     # A custom component may set entities without declaring any label.
-    found = {entity.label for in_doc in entities + ordinary for entity in in_doc}
+    seen = {entity.label for in_doc in own.entities + ordinary.entities for entity in in_doc}
     cost = Cost(words_per_second=sum(map(len, docs)) / seconds, size_bytes=size_bytes)
-    return Snapshot(frozenset(entity_labels(nlp) | found), cost, entities, ordinary, examples)
+    return Snapshot(frozenset(entity_labels(nlp) | seen), cost, own, ordinary, examples)

@@ -4,18 +4,19 @@ import random
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
+from spacy_crup.annotations import MENTIONS_KEY, gold_spans
 from spacy_crup.corpus import Corpus
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.report import Comparison
-from spacy_crup.scoring import Annotation, Counts, Scores
+from spacy_crup.scoring import Annotation, Counts, Scores, nesting_in
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.evidence import caveats_for
 from spacy_crup.workflow.compare.intended import coming_changes
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
-from spacy_crup.workflow.evaluate import predict_entities
+from spacy_crup.workflow.evaluate import predict
 
 _CHECKED_WORDS = 2000
 
@@ -36,7 +37,11 @@ class Measurement:
     ) -> None:
         self._nlp, self._taught = nlp, taught
         self._intended = coming_changes(nlp, taught, parents)
-        self._examples = [Annotation(doc, set(taught) - gold.silent_on) for doc, gold in examples]
+        examples = list(examples)
+        nesting = nesting_in(doc for doc, _ in examples)
+        self._examples = [
+            Annotation(doc, set(taught) - gold.silent_on, nesting) for doc, gold in examples
+        ]
         self._trial_scores = Scores({})
         #: Whether the taught labels have no gold but the examples, some of which a trial must miss.
         self.needs_trial = set(taught).isdisjoint(dev.labels)
@@ -59,7 +64,7 @@ class Measurement:
     def score_trial(self, held_out: Collection[int]) -> None:
         """Score the pipeline as it is now, on the examples at these positions."""
         held = [self._examples[index] for index in sorted(held_out)]
-        predicted = predict_entities(self._nlp, (gold.doc for gold in held))
+        predicted = map(Annotation.counted, held, predict(self._nlp, (gold.doc for gold in held)))
         pairs = list(zip(held, predicted, strict=True))
         for label in self._taught:
             counts = (gold.count(found, label) for gold, found in pairs)
@@ -84,7 +89,15 @@ def _sample(examples: Sequence[Annotation], seed: int) -> Iterator[Annotation]:
         if words < _CHECKED_WORDS:
             chosen.append(index)
             words += len(examples[index].doc)
-    for gold in (examples[index] for index in sorted(chosen)):
-        ends = (token.i for token in gold.doc[_CHECKED_WORDS:] if token.ent_iob_ != "I")
-        end = next(ends, None)
-        yield gold if end is None else Annotation(gold.doc[:end].as_doc(), gold.labels)
+    return (_shortened(examples[index]) for index in sorted(chosen))
+
+
+def _shortened(gold: Annotation) -> Annotation:
+    spans = gold_spans(gold.doc)
+    inner = {index for span in spans for index in range(span.start + 1, span.end)}
+    end = next((at for at in range(_CHECKED_WORDS, len(gold.doc)) if at not in inner), None)
+    if end is None:
+        return gold
+    doc = gold.doc[:end].as_doc()
+    doc.spans[MENTIONS_KEY] = [Span(doc, s.start, s.end, s.label) for s in spans if s.end <= end]
+    return Annotation(doc, gold.labels, gold.nesting)
