@@ -1,13 +1,16 @@
 """Count the input that a limit or `--skip-bad` kept from being used."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from spacy.tokens import Doc
+from spacy.util import filter_spans
 
+from spacy_crup.annotations import gold_spans
 from spacy_crup.corpus import Problem
 from spacy_crup.report import Comparison
-from spacy_crup.report.wording import counted
+from spacy_crup.report.wording import counted, listed
 
 UNUSED = "unused"
 
@@ -20,6 +23,19 @@ def unused_text(used: Sequence[Doc], characters: int) -> list[Problem]:
         f"{characters:,} characters."
     )
     return [Problem(UNUSED, cause)] if own < characters else []
+
+
+def unused_nested(gold_docs: Iterable[Doc], labels: Collection[str], learner: str) -> list[Problem]:
+    """A warning if mentions of `labels` overlap, for a `learner` that takes only the longest."""
+    lost: Counter[str] = Counter()
+    for doc in gold_docs:
+        spans = [span for span in gold_spans(doc) if span.label_ in labels]
+        lost.update(span.label_ for span in {*spans}.difference(filter_spans(spans)))
+    if not lost:
+        return []
+    mentions = listed(f"{count:,} of {label}" for label, count in sorted(lost.items()))
+    cause = f"{learner} cannot learn a mention that overlaps a longer one, and left out {mentions}."
+    return [Problem(UNUSED, cause)]
 
 
 def with_unused(comparison: Comparison, problems: Sequence[Problem]) -> Comparison:

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
-from spacy_crup.annotations import Entity, confidence, set_confidences
+from spacy_crup.annotations import MENTIONS_KEY, Entity, confidence, mentions_of
 from spacy_crup.corpus.raw import in_pieces
 from spacy_crup.corpus.tokenizing import tokenize
 from spacy_crup.workflow.apply.records import Record
@@ -64,12 +64,17 @@ def _inputs(nlp: Language, record: Record) -> Sequence[Doc]:
 def _joined(nlp: Language, pieces: list[Doc]) -> Doc:
     if len(pieces) < 2:
         return pieces[0] if pieces else Doc(nlp.vocab)
-    scores = [confidence(entity) for piece in pieces for entity in piece.ents]
+    offsets = accumulate((len(piece.text) for piece in pieces), initial=0)
+    rows = [
+        [offset + start, offset + end, label, score]
+        for offset, piece in zip(offsets, pieces, strict=False)
+        for (start, end, label), score in mentions_of(piece).items()
+    ]
     for piece in pieces:
         piece.user_data = {}  # Its values cannot be merged, and are never written.
     doc = Doc.from_docs(pieces, ensure_whitespace=False)
-    scored = zip(doc.ents, scores, strict=True)
-    set_confidences(doc, [(entity, score) for entity, score in scored if score is not None])
+    if MENTIONS_KEY in doc.spans:
+        doc.spans[MENTIONS_KEY].attrs["entities"] = rows
     return doc
 
 
@@ -89,12 +94,15 @@ def _as_doc_bin(annotated: _Annotated) -> bytes:
 
 def _as_json_lines(annotated: _Annotated) -> bytes:
     rows = (
-        {**_origin(record), "text": record.text, "spans": None if record.error else _spans(doc)}
-        for record, doc in annotated
+        {**_origin(record), "text": record.text, **_spans(record, doc)} for record, doc in annotated
     )
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 
 
-def _spans(doc: Doc) -> list[dict[str, Any]]:
-    found = ((Entity(one.start_char, one.end_char, one.label_), one) for one in doc.ents)
-    return [entity._asdict() | {"score": confidence(span)} for entity, span in found]
+def _spans(record: Record, doc: Doc) -> dict[str, list[dict[str, Any]] | None]:
+    flat = {Entity.of(span): confidence(span) for span in doc.ents}
+    nested = {entity: score for entity, score in mentions_of(doc).items() if entity not in flat}
+    return {
+        key: None if record.error else [one._asdict() | {"score": found[one]} for one in found]
+        for key, found in (("spans", flat), ("nested_spans", nested))
+    }

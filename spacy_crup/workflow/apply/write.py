@@ -60,7 +60,8 @@ def _join_parquet(shards: Sequence[Path], output: Path) -> None:
     text_ids = any(read_summary(shard).has_text_ids for shard in shards)
     span = {"start": pa.int64(), "end": pa.int64(), "label": pa.string(), "score": pa.float64()}
     origin = {"id": pa.string() if text_ids else pa.int64(), "file": pa.string()}
-    content = {"text": pa.string(), "spans": pa.list_(pa.struct(span)), "error": pa.string()}
+    spans = pa.list_(pa.struct(span))
+    content = {"text": pa.string(), "spans": spans, "error": pa.string(), "nested_spans": spans}
     schema = pa.schema(origin | {"position": pa.int64()} | content)
     with pq.ParquetWriter(output, schema) as writer:
         for shard in shards:

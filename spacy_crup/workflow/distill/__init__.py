@@ -18,6 +18,8 @@ from spacy_crup.ordinary import read_ordinary
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.stock import shown_as
 from spacy_crup.report import Comparison
+from spacy_crup.report.wording import listed
+from spacy_crup.scoring import Annotation, Prediction
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
@@ -32,7 +34,7 @@ from spacy_crup.workflow.evaluate import unannotated
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.config import ConfigSource
 from spacy_crup.workflow.learn.raw import RawText
-from spacy_crup.workflow.unused import with_unused
+from spacy_crup.workflow.unused import unused_nested, with_unused
 
 _ENOUGH_WORDS = 20_000
 _ENOUGH_MENTIONS = 300
@@ -94,22 +96,29 @@ def distill(
         source = RawText(text, nlp, options)
         docs = first_words(source.docs, settings.max_words)
         problems = annotated.problems + scored.problems + source.problems(docs)
+        problems += unused_nested(annotated.docs, labels, "The distilled ner")
         if on_problems is not None:
             on_problems(problems)
         held_out, raw = _split(docs, [*annotated.docs, *scored.docs], generator)
         ordinary = read_ordinary(nlp.lang or "", "training") if settings.ordinary_text else ()
 
+        nested: Counter[str] = Counter()
         corrections = Corrections(nlp.vocab, annotated=annotated.labels, labels=labels)
 
         def passages_of(docs: Sequence[Doc]) -> list[list[Passage]]:
-            predicted = _label(nlp, docs, denials, partial(progress, "Labelling"))
-            runs = (corrections.raw_runs(doc, settings.min_confidence) for doc in predicted)
-            return [list(in_passages(in_doc)) for in_doc in runs]
+            passages = []
+            for doc in _label(nlp, docs, denials, partial(progress, "Labelling")):
+                found = Prediction.of(doc)
+                counted = Annotation(doc, ()).counted(found) if found.hidden else ()
+                nested.update(entity.label for entity in found.hidden.intersection(counted))
+                passages.append([*in_passages(corrections.raw_runs(doc, settings.min_confidence))])
+            return passages
 
         gold_passages: list[Passage] = []
         for guess, doc in zip(_label(nlp, annotated.docs, denials), annotated.docs, strict=True):
             gold_passages += in_passages(corrections.gold_runs(guess, doc))
         labelled = passages_of([*raw, *map(nlp.make_doc, ordinary)])
+        left_out = nested.copy()
         own, everyday = labelled[: len(raw)], labelled[len(raw) :]
         if corrected and _mentions(own, corrected).total() < _ENOUGH_MENTIONS:
             # A correction that is held out would be lost.
@@ -121,7 +130,7 @@ def distill(
         words = sum(map(len, [*raw, *annotated.docs]))
         mentions = dict(_mentions([gold_passages, *own, *everyday], labels))
         _require_examples(
-            mentions | dict(_mentions([gold_passages, *own], corrected)), corrected, words
+            mentions | dict(_mentions([gold_passages, *own], corrected)), corrected, words, left_out
         )
 
         passages = list(chain(*own, *everyday, *passages_of(denials.probes(nlp.vocab, generator))))
@@ -132,7 +141,7 @@ def distill(
         if measure:
             texts = Texts([*scored.docs, *held_out] or docs, scored.labels, ordinary_docs(nlp))
             with student.memory_zone():
-                before, after = take_snapshot(nlp, texts), take_snapshot(student, texts)
+                before, after = (take_snapshot(one, texts, flat=True) for one in (nlp, student))
                 # Each `ner` still lists the labels that a ruler renames or removes.
                 after = replace(after, labels=after.labels & before.labels)
                 comparison = compare_snapshots(before, after, texts, IntendedChanges())
@@ -140,6 +149,12 @@ def distill(
 
     record_step(student, "distill", untrained.ner.name, words=words, distilled=mentions)
     warnings = list(_warnings(student, words, mentions, corrected, annotated.labels))
+    if left_out:
+        counts = listed(f"{count:,} of {label}" for label, count in sorted(left_out.items()))
+        warnings.append(
+            "The result has only doc.ents, so it neither learned nor was compared on the "
+            f"teacher's nested mentions: {counts}. Keep the teacher if you need those."
+        )
     return Distillation(student, words, mentions, warnings, comparison)
 
 
@@ -204,9 +219,17 @@ def _mentions(texts: Iterable[Iterable[Passage]], labels: Iterable[str]) -> Coun
     return Counter({label: counts[label] + counts[denial_of(label)] for label in labels})
 
 
-def _require_examples(mentions: Mapping[str, int], corrected: Collection[str], words: int) -> None:
+def _require_examples(
+    mentions: Mapping[str, int], corrected: Collection[str], words: int, nested: Collection[str]
+) -> None:
     """The result would silently lack whatever the text does not show."""
     for label in (label for label, count in mentions.items() if not count):
+        if label in nested:
+            raise CrupError(
+                f"In these {words:,} words {label} is always nested with another entity, and a "
+                "plain pipeline has only doc.ents, so that label would be lost. Give text in "
+                "which it stands alone, or remove one of the labels first."
+            )
         if label in corrected:
             raise CrupError(
                 f"The model corrects no {label} in these {words:,} words, so its corrections would "

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from spacy.matcher import PhraseMatcher
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
+from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import REJECTED_KEY, confidence
+from spacy_crup.annotations import REJECTED_KEY, confidence, gold_spans
 from spacy_crup.workflow.distill.denials import Words, is_denial
 
 # A batch takes as many steps of spaCy's transition system as its longest passage has words.
@@ -48,15 +49,21 @@ class Corrections:
     def gold_runs(self, predicted: Doc, gold: Doc) -> list[Run]:
         """The teacher fills in what `gold`, which has the same tokens, is not annotated for."""
         rejected = set(map(_place, gold.spans.get(REJECTED_KEY, ())))
-        marked = set(map(_place, gold.ents))
-        mentions = [span for span in gold.ents if span.label_ in self._labels]
+        spans = gold_spans(gold)
+        marked = set(map(_place, spans))
+        mentions = filter_spans(span for span in spans if span.label_ in self._labels)
+        ours = {token.i: (span.start, span.end) for span in mentions for token in span}
         found = taught_entities(predicted)
         for entity in found:
             tokens = gold[entity.start : entity.end]
             is_judged = entity.label_ in self._annotated and any(t.ent_iob for t in tokens)
-            if not (is_judged or _place(entity) in rejected or any(t.ent_type for t in tokens)):
+            is_denied = is_judged or _place(entity) in rejected
+            if not (is_denied or any(t.ent_type or t.i in ours for t in tokens)):
                 mentions.append(entity)
-            elif _place(entity) not in marked:
+                continue
+            extents = {ours[token.i] for token in tokens if token.i in ours}
+            may_nest = extents and (entity.start, entity.end) not in extents
+            if _place(entity) not in marked and (is_denied or not may_nest):
                 self._false_alarms.add(_phrase(entity))
         for start, end, label in marked - set(map(_place, found)):
             if label in self._labels:

@@ -16,6 +16,7 @@ from spacy_crup.corpus.gold import without_surrogates
 from spacy_crup.encoding.words import is_blank
 from spacy_crup.errors import CrupError
 from spacy_crup.report.wording import counted
+from spacy_crup.scoring import Region
 from spacy_crup.workflow.learn import Report
 from spacy_crup.workflow.selection import Asked, select
 from spacy_crup.workflow.teach.answers import Answer, AnswerLog
@@ -102,7 +103,7 @@ class Session:
         doc = self._tokenize(text)
         answer = self._log.find(doc.text)
         if answer is not None and answer.entities is not None:
-            return Question(doc.text, _words(doc), answer.entities, answered=True)
+            return Question(doc.text, _words(doc), _longest(answer.entities), answered=True)
         guess = tuple(self._trainee.guess([doc])[0].scores)
         return Question(doc.text, _words(doc), guess, answered=answer is not None)
 
@@ -114,8 +115,10 @@ class Session:
         marks = None if entities is None else tuple(sorted(entities))
         _check_marks(doc, marks or (), self.labels)
         with self._lock:
-            if self._log.find(doc.text) and not replace:
+            if (earlier := self._log.find(doc.text)) and not replace:
                 raise AlreadyAnswered("That text was answered in another tab. Here is the next.")
+            if earlier and marks:
+                marks = _with_unshown(marks, earlier.entities or ())
             question = self._question
             asked = question if question and question.text == doc.text else None
             self._log.add(Answer(doc.text, self.labels, marks, asked.guess if asked else None))
@@ -130,7 +133,7 @@ class Session:
             last = self._log.undo()
             question = self.look_at(last.text)
             marks = question.marks if question.answered or last.entities is None else last.entities
-            self._question = replace(question, marks=marks, guess=last.guess)
+            self._question = replace(question, marks=_longest(marks), guess=last.guess)
 
     def search(self, query: str) -> SearchResult:
         """The passages that hold `query`."""
@@ -214,6 +217,24 @@ def _check_marks(doc: Doc, entities: Sequence[Entity], labels: Sequence[str]) ->
             raise CrupError(f"The mark from {start} to {end} does not cover whole words.")
     if any(left.end > right.start for left, right in pairwise(entities)):
         raise CrupError("Two marks overlap, but a word can be in one entity only.")
+
+
+def _longest(entities: Iterable[Entity]) -> tuple[Entity, ...]:
+    """The page cannot show marks that overlap, which an edited file of answers may have."""
+    kept: list[Entity] = []
+    for entity in sorted(entities, key=lambda one: (one.start - one.end, one.start)):
+        kept += [entity] * (not Region(kept).touches(entity))
+    return tuple(sorted(kept))
+
+
+def _with_unshown(marks: Sequence[Entity], earlier: Sequence[Entity]) -> tuple[Entity, ...]:
+    """`marks`, and those of the `earlier` answer that the page hid and that still nest in them."""
+    kept, region = list(marks), Region(marks)
+    for entity in set(earlier).difference(_longest(earlier)):
+        others = list(region.touching(entity))
+        if others and all(one.label != entity.label and one[:2] != entity[:2] for one in others):
+            kept.append(entity)
+    return tuple(sorted(kept))
 
 
 def _words(doc: Doc) -> list[tuple[int, int]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import filter_spans
 
-from spacy_crup.annotations import Entity
+from spacy_crup.annotations import Entity, set_gold_spans
 from spacy_crup.corpus import Corpus, ReadOptions, read_corpus
 from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
@@ -142,7 +143,9 @@ class Trainee:
         doc = self.pool.doc(answer.text)
         # Answers that were given with another BASE may not fit this one's tokens.
         spans = [doc.char_span(*one, alignment_mode="expand") for one in answer.entities or ()]
-        doc.set_ents(filter_spans(filter(None, spans)))
+        by_place = {(span.start, span.end): span for span in spans if span}
+        own = ([span for span in by_place.values() if span.label_ == name] for name in self.labels)
+        set_gold_spans(doc, chain.from_iterable(map(filter_spans, own)))
         return read_gold(Example(doc, doc))
 
     def _match(self, doc: Doc) -> Guess:

@@ -65,10 +65,11 @@ def test_lines_are_read_however_they_were_saved(nlp, tmp_path, read_rows, save, 
     texts = ["💊 Take Xanax.", "", "Nothing\u2028here."]
     (tmp_path / "input").write_bytes(save("\n".join(map(as_line, texts))))
     apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
+    shared = {"id": None, "file": "input", "nested_spans": []}
     assert read_rows(tmp_path / "out.jsonl") == [
-        {"id": None, "file": "input", "position": 1, "text": texts[0], "spans": [SPAN]},
-        {"id": None, "file": "input", "position": 2, "text": texts[1], "spans": []},
-        {"id": None, "file": "input", "position": 3, "text": texts[2], "spans": []},
+        {**shared, "position": 1, "text": texts[0], "spans": [SPAN]},
+        {**shared, "position": 2, "text": texts[1], "spans": []},
+        {**shared, "position": 3, "text": texts[2], "spans": []},
     ]
 
 

@@ -8,6 +8,7 @@ from spacy.tokens import Span
 
 import spacy_crup
 from spacy_crup import CrupError
+from spacy_crup.annotations import set_confidences
 from spacy_crup.workflow.distill.settings import DistillSettings
 from spacy_crup.workflow.distill.student import make_student, tok2vec_of
 from spacy_crup.workflow.distill.targets import OUTSIDE, Run
@@ -35,6 +36,23 @@ def test_the_student_starts_from_the_stock_network(teacher, raw_file, from_stock
         for name in ("distilled_ner", "ner")
     )
     assert (new.shape == old.shape and numpy.allclose(new, old, atol=1e-3)) == from_stock
+
+
+@spacy.Language.component("nest_drugs")
+def nest_drugs(doc):
+    drugs = [span for span in doc.ents if span.label_ == "DRUG" and span.end < len(doc)]
+    outer = [Span(doc, span.start, span.end + 1, "ORDER") for span in drugs]
+    set_confidences(doc, [(span, 0.9) for span in drugs + outer])
+    return doc
+
+
+def test_nested_mentions_are_left_out_with_a_warning(teacher_folder, raw_file):
+    (nlp := spacy.load(teacher_folder)).add_pipe("nest_drugs")
+    made = spacy_crup.distill(
+        nlp, raw_file, config={"distill": BRIEF["distill"] | {"min_steps": 1}}
+    )
+    assert "nested mentions" in made.warnings[-1] and "of ORDER" in made.warnings[-1]
+    assert "ORDER" not in rows_of(made.comparison)
 
 
 def test_a_width_gives_a_new_network(teacher):

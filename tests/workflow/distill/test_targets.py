@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc, Span
 
-from spacy_crup.annotations import REJECTED_KEY, set_confidences
+from spacy_crup.annotations import REJECTED_KEY, set_confidences, set_gold_spans
 from spacy_crup.workflow.distill.targets import OUTSIDE, Corrections, Run, in_passages
+from spacy_crup.workflow.unused import unused_nested
 
 VOCAB = spacy.blank("xx").vocab
 
@@ -36,6 +37,24 @@ def test_where_gold_is_silent_the_teacher_stands_unless_rejected():
     gold = doc_of("a b c d", (0, 1, "A"), default="missing")
     gold.spans[REJECTED_KEY] = [Span(gold, 2, 3, "A")]
     assert shown(corrections.gold_runs(predicted, gold)) == "a/A b/A c d?"
+
+
+def test_of_nested_gold_the_longest_that_can_be_taught_is_learned():
+    gold = Doc(VOCAB, words=["a", "b", "c"])
+    set_gold_spans(gold, [Span(gold, 0, 3, "OUTER"), Span(gold, 0, 1, "A")])
+    predicted = doc_of("a b c", (0, 1, "A"), ours=True)
+    for labels, expected in ((["A"], "a/A b c"), (["A", "OUTER"], "a_b_c/OUTER")):
+        corrections = Corrections(VOCAB, annotated=["A", "OUTER"], labels=labels)
+        assert shown(corrections.gold_runs(predicted, gold)) == expected
+        assert shown(corrections.raw_runs(predicted)).startswith("a/A")
+        assert len(unused_nested([gold], labels, "It")) == len(labels) - 1
+
+
+def test_gold_for_an_outer_label_does_not_deny_the_words_inside():
+    corrections = Corrections(VOCAB, annotated=["OUTER"], labels=["A", "OUTER"])
+    predicted = doc_of("a b", (0, 1, "A"), ours=True)
+    assert shown(corrections.gold_runs(predicted, doc_of("a b", (0, 2, "OUTER")))) == "a_b/OUTER"
+    assert shown(corrections.raw_runs(doc_of("a c", (0, 1, "A"), ours=True))) == "a/A c"
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)

@@ -10,6 +10,7 @@ from spacy_crup import CrupError
 from spacy_crup.annotations import Entity
 from spacy_crup.corpus import read_corpus
 from spacy_crup.workflow.teach import AlreadyAnswered
+from spacy_crup.workflow.teach.answers import Answer
 from tests.support.tiny import MENTIONS, entities, toy_docs, write_columns
 from tests.support.training import ALL_ENTITIES, SENTENCE, toy_texts, worst_f1
 
@@ -51,6 +52,17 @@ def test_answers_teach_a_label_from_nothing(start, tmp_path):
     nlp, report = session.finish(measure=False)
     assert worst_f1(nlp, "DRUG") > 0.9
     assert report.mentions == {"DRUG": progress.mentions}
+
+
+def test_an_answer_that_was_nested_by_hand_is_shown_flat_and_kept_whole(start, tmp_path):
+    text, labels = "Chen took aspirin", ("DRUG", "ORDER")
+    outer, inner = Entity(5, 17, "ORDER"), Entity(10, 17, "DRUG")
+    (path := tmp_path / "answers.jsonl").write_text(Answer(text, labels, (outer, inner)).line)
+    session = start(labels=labels)
+    assert session.relearn()
+    assert session.look_at(text).marks == (outer,)
+    session.answer(text, [wider := Entity(0, 17, "ORDER")], replace=True)
+    assert Answer.from_line(path.read_bytes()).entities == (wider, inner)
 
 
 def test_terms_give_the_first_question_before_anything_is_learned(start):
