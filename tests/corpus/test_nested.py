@@ -75,7 +75,7 @@ def test_several_columns_of_tags_are_read_on_request(read):
     with pytest.raises(ValueError, match="--tag-column 2,3"):
         read(COLUMNS)
     assert_nested(read(COLUMNS, tag_column="2,3"))
-    assert_nested(read("word outer inner\n" + COLUMNS, tag_column="inner, outer"))
+    assert_nested(read("Word Outer Inner\n" + COLUMNS, tag_column="inner, outer"))
     (club,) = read("Bayern B-ORG B-LOC\nwon O O\n", tag_column="2,3").docs
     assert entities_of(club) == [(0, 6, "ORG")]
 

@@ -101,14 +101,15 @@ def _find_header(
 ) -> tuple[int, list[str]]:
     """The header's line and cells. Whatever is above it is a title."""
     chosen = {reading.options.word_column, *_tag_choices(reading)}
-    chosen = {name for name in chosen if isinstance(name, str) and not name.isdecimal()}
+    chosen = {name.casefold() for name in chosen if isinstance(name, str) and not name.isdecimal()}
     for line, row in top:
         if len(row) < dialect.width:
             continue
         if any(map(is_tag, row)):
             break
         has_text = "text" in map(str.lower, row) and headers.named(row, headers.TAG)
-        if has_text or headers.names_words_and_tags(row) or not chosen.isdisjoint(row):
+        has_chosen = not chosen.isdisjoint(map(str.casefold, row))
+        if has_text or headers.names_words_and_tags(row) or has_chosen:
             return line, row
     return 0, []
 
