@@ -83,7 +83,7 @@ def judge(
 
 def _confidences(doc: Doc, labels: Sequence[str]) -> dict[Entity, float]:
     return {
-        Entity(span.start_char, span.end_char, span.label_): score
+        Entity.of(span): score
         for span in doc.ents
         if span.label_ in labels and (score := confidence(span)) is not None
     }

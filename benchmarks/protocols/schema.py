@@ -21,9 +21,9 @@ from benchmarks.protocols.suite import choose_labels, pool_and_scored
 from benchmarks.protocols.trust import compare_sittings, corrections_in_a_row
 from benchmarks.recipe import without_folder
 from benchmarks.tasks import few_of_each
-from spacy_crup.annotations import Entity, mentions_of
+from spacy_crup.annotations import mentions_of
 from spacy_crup.corpus import read_corpus
-from spacy_crup.scoring import Scores, score_entities
+from spacy_crup.scoring import Prediction, Scores, score_entities
 
 PARTS = ("one-call", "one-by-one", "schema-100", "neighbours", "calls", "corrections")
 
@@ -122,8 +122,8 @@ class _Trials:
             method, scores, kept = self.on_base.restart(), [], sorted({"DRUG", "DOSE"} - {later})
             for texts, labels in ((clinical, first), (docs, [later])):
                 teach(method, texts, labels)
-                annotated = test.annotate(method.nlp)
-                found = [list(mentions_of(doc)) if nested else _flat(doc) for doc in annotated]
+                predictions = map(Prediction.of, test.annotate(method.nlp))
+                found = [one.mentions if nested else one.flat for one in predictions]
                 scores.append(score_entities(scored, found, kept).micro.f1)
             return {"f1_before": scores[0], "f1_after": scores[1], "lost": scores[0] - scores[1]}
 
@@ -192,9 +192,5 @@ class _Trials:
         return row
 
 
-def _flat(doc: Doc) -> list[Entity]:
-    return [Entity(span.start_char, span.end_char, span.label_) for span in doc.ents]
-
-
 def _flat_scores(test: BaseOutput, annotated: Sequence[Doc], labels: Sequence[str]) -> Scores:
-    return score_entities(test.gold, list(map(_flat, annotated)), labels)
+    return score_entities(test.gold, [Prediction.of(doc).flat for doc in annotated], labels)
