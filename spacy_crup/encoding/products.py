@@ -10,6 +10,8 @@ _HAS_WIDE_VECTORS = (
 )
 # With fewer rows, the conversions cost as much as is gained.
 _FEWEST_ROWS = 32
+# oneDNN compiles a kernel for each new shape of input, which a smaller layer never earns back.
+_FEWEST_WEIGHTS = 256 * 256
 
 
 class WideLinear(nn.Linear):
@@ -21,7 +23,7 @@ class WideLinear(nn.Linear):
 
 
 def widen_linears(network: nn.Module) -> None:
-    """Make each plain linear layer a `WideLinear`, in place and with the same weights."""
+    """Make each large plain linear layer a `WideLinear`, in place and with the same weights."""
     for module in network.modules():
-        if type(module) is nn.Linear:
+        if type(module) is nn.Linear and module.weight.numel() >= _FEWEST_WEIGHTS:
             module.__class__ = WideLinear

@@ -61,3 +61,8 @@ def texts():
         ["Lagos"],
         ["yesterday", "Chen", "flew", "to", "Kyoto", "and", "back", "."] * 9,
     ]
+
+
+@pytest.fixture(autouse=True)
+def _tiny_layers_are_widened_like_real_ones(monkeypatch):
+    monkeypatch.setattr("spacy_crup.encoding.products._FEWEST_WEIGHTS", 0)

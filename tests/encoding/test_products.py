@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from spacy_crup.encoding.products import widen_linears
+from spacy_crup.encoding.products import WideLinear, widen_linears
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN.")
@@ -20,3 +20,10 @@ def test_a_widened_layer_predicts_and_learns_as_before(bias, monkeypatch):
         torch.autograd.grad(one.sum(), linear.weight) for one in (linear(inputs), expected)
     )
     assert_close(*gradients)
+
+
+def test_only_large_layers_are_widened(monkeypatch):
+    monkeypatch.undo()
+    layers = torch.nn.Sequential(torch.nn.Linear(32, 384), torch.nn.Linear(384, 384))
+    widen_linears(layers)
+    assert list(map(type, layers)) == [torch.nn.Linear, WideLinear]
