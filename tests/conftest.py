@@ -1,10 +1,34 @@
+import gc
 import os
 import sys
 
 import pytest
 
+from tests.support import economies
+
 # Some tests import ONNX Runtime before the package does.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def pytest_configure():
+    economies.keep_freed_memory()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector the imported modules, which it would search again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _economies():
+    with economies.entry_points_listed_once(), economies.ordinary_text_encoded_once():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +47,17 @@ def tiny_encoder(tmp_path_factory):
     path = folder / "prior.safetensors"
     spacy_crup.train_prior([data], path, encoder=str(folder), lang="xx", settings=settings)
     return str(folder)
+
+
+@pytest.fixture
+def brief_ordinary_text(monkeypatch):
+    """Only the short shipped sentences count against a new label. All would dwarf the toy data."""
+    from spacy_crup.pipeline.ordinary import ordinary_golds
+
+    def brief(lang):
+        return [gold for gold in ordinary_golds(lang) if len(gold.words) <= 10]
+
+    monkeypatch.setattr("spacy_crup.pipeline.learner.ordinary_golds", brief)
 
 
 @pytest.fixture(scope="session")

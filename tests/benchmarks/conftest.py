@@ -16,6 +16,11 @@ def benchmark(*arguments):
     return result.output
 
 
+@pytest.fixture(autouse=True)
+def _ordinary_text_is_brief(brief_ordinary_text):
+    """These tests are about the protocols, and each learns many times."""
+
+
 @pytest.fixture(scope="session")
 def toy_corpus(tmp_path_factory):
     folder, vocab = tmp_path_factory.mktemp("corpora") / "toy", spacy.blank("en").vocab

@@ -55,6 +55,7 @@ def test_the_manual_s_loop_learns_a_label_and_changes_nothing_else(added, base, 
     assert base == "blank:en" or entities(nlp(SENTENCE)) == ALL_ENTITIES
 
 
+@pytest.mark.usefixtures("brief_ordinary_text")
 def test_a_new_label_takes_a_stock_guess_without_any_setting(added, stock, component):
     nlp, ner = added(stock)
     examples = toy_examples(nlp, 40, ["LOC"])
@@ -86,6 +87,7 @@ def test_initialize_does_not_reset_a_loaded_pipeline(added, stock, component):
     assert stock_bytes(nlp) == weights
 
 
+@pytest.mark.usefixtures("brief_ordinary_text")
 def test_data_that_has_the_stock_labels_may_train_both(added, stock, component):
     nlp, _ = added(stock)
     assert set(nlp.update(toy_examples(nlp, 20, ["PER", "LOC", "DRUG"]))) == {"ner", component}
@@ -101,6 +103,7 @@ def test_the_loop_corrects_a_stock_label_while_its_recognizer_is_disabled(stock,
     assert entities(nlp(text)) == []
 
 
+@pytest.mark.usefixtures("brief_ordinary_text")
 def test_all_three_entries_end_at_the_same_scores(added, base, component, tmp_path):
     learned, _ = added(base)
     examples = toy_examples(learned, 40, ["DRUG"])

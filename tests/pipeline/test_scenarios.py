@@ -14,6 +14,7 @@ from tests.support.tiny import blank_with, entities, toy_examples
 from tests.support.training import SENTENCE, marked, predictions, roughly, update, worst_f1
 
 FAST = 0.004
+pytestmark = pytest.mark.usefixtures("brief_ordinary_text")
 
 
 def weights(ner):
