@@ -33,12 +33,17 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
         schedule = {} if "linear_ner" in config["components"] else {"epochs": 1}
         learn(nlp, docs, config=config | {"learn": schedule}, **options)
 
+    def run_briefly(command, *arguments):
+        brief = tmp_path / "brief.cfg"
+        brief.write_text("[distill]\nmin_steps = 10\nepochs = 1\nordinary_text = false\n")
+        return run(command, *arguments, *["--config", brief] * (command == "distill"))
+
     monkeypatch.setattr(bench, "learn", learn_briefly)
     monkeypatch.setattr(sections, "_MANY_LABELS", 3)
     monkeypatch.setattr(sections, "_SCHEMA_LABELS", 3)
     monkeypatch.setattr(sections, "_DOCUMENT_WORDS", 30)
     monkeypatch.setattr(shipping, "_MENTIONS", 20)
-    monkeypatch.setattr(shipping, "_run", run)
+    monkeypatch.setattr(shipping, "_run", run_briefly)
     monkeypatch.setattr(race, "_release_free_memory", lambda: None)
     save_model(tmp_path / "classifier", tags=["O", "B-PER", "I-PER"])
     baseline = spacy.blank("en")
