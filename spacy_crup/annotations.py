@@ -18,7 +18,7 @@ UNSOUGHT_KEY = "crup_unsought"
 #: `attrs["entities"]` lists, in order, `[start_char, end_char, label, confidence]` for each, since
 #: offsets, unlike spans, outlive merged tokens. A span without a confidence is gold.
 MENTIONS_KEY = "crup_entities"
-#: Span group of a predicted doc: other components' entities whose place in `doc.ents` ours took.
+#: Span group of a predicted doc: the earlier entities that ours replaced, or corrected away.
 REPLACED_KEY = "crup_replaced"
 #: Span extension with the same scores, as `{label: confidence}`. A `DocBin` keeps only the group by
 #: default, while `Doc.from_docs`, `Span.as_doc` and `Doc.to_json` can carry only an extension.
@@ -105,10 +105,12 @@ def set_gold_spans(doc: Doc, spans: Iterable[Span], *, default: str = "outside")
 
 def entities_of(doc: Doc) -> list[Entity]:
     """The doc's `gold_spans` in order, and the entities that cut a token."""
-    entities = list(map(Entity.of, gold_spans(doc)))
-    if UNALIGNED_KEY in doc.spans:
-        entities += [Entity(*entity) for entity in doc.spans[UNALIGNED_KEY].attrs["entities"]]
-    return sorted(entities)
+    return sorted([*map(Entity.of, gold_spans(doc)), *unaligned_entities(doc)])
+
+
+def unaligned_entities(doc: Doc) -> list[Entity]:
+    rows = doc.spans[UNALIGNED_KEY].attrs["entities"] if UNALIGNED_KEY in doc.spans else ()
+    return [Entity(*row) for row in rows]
 
 
 def unsought_labels(doc: Doc) -> frozenset[str]:

@@ -19,7 +19,7 @@ from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL
 from spacy_crup.settings import with_settings
 
 _META: dict[str, Any] = {
-    "assigns": ["doc.ents", "token.ent_iob", "token.ent_type"],
+    "assigns": ["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
     "default_score_weights": {
         "ents_retained_f": 1.0,
         "ents_annotated_f": 0.0,
@@ -48,14 +48,15 @@ def make_encoder(settings: EncoderSettings) -> Model:
 
 @registry.architectures("spacy_crup.LinearTagger.v1")
 def make_linear_tagger(encoder: Model) -> Model:
-    """The model of `linear_ner`: a CRF with a linear score for each label.
+    """The model of `linear_ner`: a linear score and a CRF for each label.
 
     encoder: A `spacy_crup.Encoder.v2`.
     """
     from spacy_crup.linear.head import LinearHead
+    from spacy_crup.linear.mentions import LinearDecoder
     from spacy_crup.pipeline.model import TaggerModel
 
-    return TaggerModel(encoder, LinearHead())
+    return TaggerModel(encoder, LinearHead(), LinearDecoder)
 
 
 @registry.architectures("spacy_crup.PrototypeTagger.v2")

@@ -33,11 +33,23 @@ class LinearRecognizer(RevisingRecognizer, Learner):
     head: LinearHead
     task: LinearTask
 
+    @property
+    def default_threshold(self) -> float:
+        return self.head.scoring.threshold
+
     def finish_update(self, sgd: Optimizer) -> None:
         """Do nothing, since `update` leaves no gradient.
 
         sgd: Unused.
         """
+
+    def _needed_confidence(self, label: str, earlier_label: str) -> float:
+        """Lower, the more such entities the label's examples overlap, and the fewer they leave."""
+        taken = left = self.head.scoring.assumed_overlaps
+        for index in self.table.indices([label]):
+            counts = self.table.overlaps.get(index, {}).get(earlier_label, (0, 0))
+            taken, left = taken + counts[0], left + counts[1]
+        return min(1 / (1 + (taken / left) ** 0.5), self.head.scoring.highest_needed)
 
     def _learn_batch(self, batch: Sequence[Gold]) -> float:
         unseen, fitter = self._take_in(batch), self.task.fitter

@@ -1,52 +1,67 @@
-"""The head of `linear_ner`: one CRF whose emissions are the labels' linear scores."""
+"""The head of `linear_ner`: each label's linear score feeds a CRF of its own, on O, B and I."""
 
-from typing import cast
+from typing import Any, NamedTuple, cast
 
-import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import grow_transitions
+from spacy_crup.nn.tags import transition_matrix
 from spacy_crup.pipeline.head import Head
-from spacy_crup.prior.scores import Design
 
-# The transition scores for continuing an entity, and for starting one right after another.
-_EXTEND_SCORE = 1.0
-_TOUCH_SCORE = -3.0
+
+class Scoring(NamedTuple):
+    """The numbers that prediction reads, which are saved with the head."""
+
+    #: The least probability of a mention, unless its label has a threshold.
+    threshold: float = 0.4
+    #: Between rivals, what the cosine to a label's marked words counts for, in logits.
+    likeness_weight: float = 20.0
+    #: Each kind of earlier entity starts as if the examples had taken and left this many.
+    assumed_overlaps: float = 3.0
+    #: The most confidence that it can take to replace an earlier entity.
+    highest_needed: float = 0.75
+    #: Without a prior, the transition scores for continuing a mention and for touching one.
+    extend_score: float = 1.0
+    touch_score: float = -3.0
 
 
 class LinearHead(Head):
     linear_class = Posterior
-    #: (from tag, to tag). They are set when a label starts, and never fitted.
-    transitions: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scoring = Scoring()
 
     @property
     def posterior(self) -> Posterior:
         """There is one from the first task on."""
         return cast(Posterior, self.linear)
 
-    def build(self, feature_width: int) -> None:
-        super().build(feature_width)
-        self.register_buffer("transitions", torch.zeros(1, 1))
+    def erase(self, removed: list[int]) -> None:
+        """No label depends on another, so nothing of a removed one has to stay."""
+        self.taught[removed] = False
+        if self.linear is not None:
+            for tensor in self.linear.buffers(recurse=False):
+                tensor[removed] = 0
 
-    def grow(self, label_count: int) -> None:
-        super().grow(label_count)
-        self.transitions = grow_transitions(
-            self.transitions, label_count, extend=_EXTEND_SCORE, touch=_TOUCH_SCORE
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"scoring": self.scoring._asdict()}
+
+    def rebuild(self, description: dict[str, Any]) -> None:
+        super().rebuild(description)
+        self.scoring = Scoring(**description["scoring"])
+
+    def forward(self, scores: Tensor, layout: RaggedLayout) -> LinearChain:
+        """The chains of B and I `scores` (words, labels, 2): all texts, for each label in turn."""
+        if (prior := self.posterior.prior) is None:
+            extend, touch = self.scoring.extend_score, self.scoring.touch_score
+        else:
+            extend, touch = 0.0, prior.arguments["touch_score"]
+        return LinearChain(
+            pad(scores.transpose(0, 1).flatten(0, 1), (1, 0)),
+            transition_matrix(1, extend=extend, touch=touch).to(scores.device),
+            RaggedLayout(layout.lengths * scores.shape[1], layout.device),
         )
-
-    def start_label(self, label: int) -> None:
-        self._use_prior_transitions(self.transitions, label)
-
-    def forward(
-        self, features: Tensor, layout: RaggedLayout, design: Design | None = None
-    ) -> LinearChain:
-        return self.chain(design or self.posterior.read(features, layout), layout)
-
-    def chain(self, design: Design, layout: RaggedLayout) -> LinearChain:
-        emissions = pad(self.posterior(design).flatten(1), (1, 0))
-        emissions = emissions.masked_fill(~self.taught_tags, -torch.inf)
-        return LinearChain(emissions, self.transitions, layout)

@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 
 import torch
 
 from spacy_crup.linear.design import DesignBuilder
 from spacy_crup.linear.map_fit import Effort, MapFit
+from spacy_crup.linear.unannotated import Unannotated
 from spacy_crup.pipeline.gold import Gold, count_words
 from spacy_crup.pipeline.task import Progress
 
@@ -27,6 +29,7 @@ class IncrementalFitter:
         self._builder, self._ordinary = builder, ordinary
         buffers = builder.head.posterior.named_buffers(recurse=False)
         self._start = {name: tensor.clone() for name, tensor in buffers}
+        self._overlaps = deepcopy(builder.table.overlaps)
         self._raw: list[Gold] = []
         self._texts: list[Gold] = []
         self._words = self._words_at_once = 0
@@ -49,14 +52,15 @@ class IncrementalFitter:
             self._return_to_start()
             texts, self._words_at_once = self._texts, self._words
         parts = list(_parts(texts))
+        ordinary, raw = (self._ordinary, self._raw) if is_due or is_first else ((), ())
+        unannotated = Unannotated(self._builder, ordinary, raw)
         for done, part in enumerate(parts):
             on_progress(done, len(parts))
             MapFit(
                 builder=self._builder,
                 golds=part,
                 labels=labels,
-                ordinary=self._ordinary if is_due or is_first else (),
-                raw=self._raw if is_due or is_first else (),
+                unannotated=unannotated,
                 new=self._new_indices(labels),
                 effort=effort,
             ).run()
@@ -66,6 +70,7 @@ class IncrementalFitter:
     def _return_to_start(self) -> None:
         for name, tensor in self._start.items():
             setattr(self._builder.head.posterior, name, tensor.clone())
+        self._builder.table.overlaps = deepcopy(self._overlaps)
 
     def _new_indices(self, labels: Sequence[str]) -> list[int]:
         posterior = self._builder.head.posterior

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import cosine_similarity, pad
 
-from spacy_crup.prior.scores import Design, LinearScores
+from spacy_crup.prior.scores import ALL, Design, LinearScores
 
 # What the mean and the spread count for. Both are above 1, since the loss of well-fitted examples
 # rises faster than their curvature says.
@@ -52,8 +52,16 @@ class Posterior(LinearScores):
         self.marked_sums = pad(self.marked_sums, (0, 0, 0, missing))
         super().grow(label_count)
 
-    def forward(self, design: Design) -> Tensor:
-        return super().forward(design) + pad(self.recall_offsets[:, None], (0, 1))
+    def forward(self, design: Design, labels: list[int] | slice = ALL) -> Tensor:
+        return super().forward(design, labels) + pad(self.recall_offsets[labels, None], (0, 1))
+
+    def likeness(self, rows: Design, labels: Tensor) -> Tensor:
+        """Each row's cosine to the mean of its label's marked words: (rows,).
+
+        It is taken in the prior's embedding, or without a prior in the features.
+        """
+        vectors = rows.features if self.prior is None else rows.embeddings
+        return cosine_similarity(vectors, self.marked_sums[labels, -vectors.shape[1] :])
 
     def curvature(self, labels: list[int]) -> Curvature:
         """That of the loss of the labels' earlier examples."""

@@ -7,12 +7,13 @@ from typing import cast
 import torch
 from spacy.tokens import Doc, Span
 
+from spacy_crup.annotations import MENTIONS_KEY
 from spacy_crup.encoding.words import is_blank
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.revision import child_chain, inherited_chain
 from spacy_crup.nn.tags import label_of
 from spacy_crup.pipeline.decoding import Decoder, Found, Mention, OnMarginals
-from spacy_crup.pipeline.entities import Ruled, add_entities, may_replace
+from spacy_crup.pipeline.entities import Ruled, Scored, add_entities, is_replaceable
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.prior.scores import Design
 
@@ -36,7 +37,7 @@ class RevisingDecoder(Decoder):
         shown, parents = table.shown, table.child_labels.values()
         for group, features in self._groups(docs, use_cache, on_marginals):
             design, decided = posterior.read(features, group.layout), group.locate(present)
-            found = group.decode(head(features, group.layout, design)) if head.taught.any() else []
+            found = self._find(group, features, design) if head.taught.any() else []
             group.hand_out(found, own)
             if table.inherited_labels:
                 chain = inherited_chain(posterior, table, design, group.layout, decided)
@@ -58,8 +59,6 @@ class RevisingDecoder(Decoder):
 
 
 class RevisingRecognizer(Recognizer):
-    decoder_class = RevisingDecoder
-
     def _annotate(
         self,
         doc: Doc,
@@ -68,33 +67,33 @@ class RevisingRecognizer(Recognizer):
         ruled: Callable[[], Collection[Ruled]],
     ) -> None:
         """Correct the earlier entities, add our own, and hand parents' on to their children."""
-        table, rule = self.table, partial(may_replace, ruled=ruled, labels=overwritable)
+        table, rule = self.table, partial(is_replaceable, labels=overwritable, ruled=ruled)
         if table.inherited_labels:
             spans = self.shown_spans(doc, [f for f in found if f.label_index in table.inherited])
-            _revise_entities(doc, spans, table.inherited_labels, may_replace=rule)
+            _revise_entities(doc, spans, table.inherited_labels, is_open=rule)
         own = [f for f in found if f.label_index not in (*table.inherited, *table.parents)]
         super()._annotate(doc, own, overwritable, ruled)
         if children := [f for f in found if f.label_index in table.parents]:
-            present = set(map(_visible_extent, doc.ents))
+            present = set(map(_visible_extent, (*doc.ents, *doc.spans[MENTIONS_KEY])))
             kept = [f for f in children if (*f[:2], table.parents[f.label_index]) in present]
             rule = partial(rule, labels=table.parents.values())
-            add_entities(doc, self.shown_spans(doc, kept), may_replace=rule)
+            add_entities(doc, self.shown_spans(doc, kept), may_replace=lambda old, _: rule(old))
 
 
 def _revise_entities(
     doc: Doc,
-    candidates: Sequence[tuple[Span, float]],
+    candidates: Sequence[Scored],
     labels: Collection[str],
     *,
-    may_replace: Callable[[Span, float], bool],
+    is_open: Callable[[Span], bool],
 ) -> None:
     """Make the candidates the doc's entities of `labels`. One that it has stays untouched."""
     wanted = {(span.start, span.end, span.label_): (span, score) for span, score in candidates}
     present = [entity for entity in doc.ents if entity.label_ in labels]
     unwanted = [entity for entity in present if wanted.pop(_visible_extent(entity), None) is None]
-    dropped = {entity.start for entity in unwanted if may_replace(entity, 1.0)}
+    dropped = {entity.start for entity in unwanted if is_open(entity)}
     if wanted or dropped:
-        add_entities(doc, wanted.values(), may_replace=may_replace, dropped=dropped)
+        add_entities(doc, wanted.values(), may_replace=lambda old, _: is_open(old), dropped=dropped)
 
 
 def _visible_extent(entity: Span) -> Ruled:

@@ -24,3 +24,25 @@ def span_confidence(marginals: Tensor, tags: Tensor, firsts: Tensor, lasts: Tens
     following = (lasts + 1) % len(tags)
     bounded = (1 - marginals[firsts, inside]) * (1 - marginals[following, inside])
     return (weakest * bounded).clamp(0, 1)
+
+
+def likely_spans(marginals: Tensor, least: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The start, end and exact probability of each span that is likely enough to be an entity.
+
+    `marginals` (words, 3) are those of one label's chain, in which B and I have the same
+    transitions. `least` (words,) is the probability that a span needs, by its first word.
+    """
+    # The chance that an entity goes on after a word. A text's first word is never an I.
+    going_on = marginals[:, 2].roll(-1) / marginals[:, 1:].sum(dim=1).clamp(min=1e-300)
+    going_on = going_on.clamp(max=1)
+    starts = (marginals[:, 1] >= least).nonzero().flatten()
+    ends, reaching = starts + 1, marginals[starts, 1]
+    found = [(starts[:0], ends[:0], reaching[:0])]
+    while len(starts):
+        longer = reaching * going_on[ends - 1]
+        found.append((starts, ends, reaching - longer))
+        kept = longer >= least[starts]
+        starts, ends, reaching = starts[kept], ends[kept] + 1, longer[kept]
+    starts, ends, probabilities = map(torch.cat, zip(*found, strict=True))
+    kept = probabilities >= least[starts]
+    return starts[kept], ends[kept], probabilities[kept]

@@ -21,6 +21,7 @@ from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import find_spans, is_inside, label_of, tag_count
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.prior.scores import Design
 
 _SEGMENT_WORDS = 2048
 _SEGMENT_MARGIN = 64
@@ -88,8 +89,12 @@ class Decoder:
         found: list[list[Found]] = [[] for _ in docs]
         if self.head.taught.any():
             for group, features in self._groups(docs, use_cache, on_marginals):
-                group.hand_out(group.decode(self.head(features, group.layout)), found)
+                group.hand_out(self._find(group, features), found)
         return found
+
+    def _find(self, group: "Group", features: Tensor, design: Design | None = None) -> list[Found]:
+        """The mentions of the labels that the head has been taught. `design` saves a pass."""
+        return group.decode(self.head(features, group.layout, design))
 
     def _groups(
         self, docs: Sequence[Doc], use_cache: bool, on_marginals: OnMarginals | None
@@ -118,10 +123,7 @@ class Group:
         for start, end, _ in whole:
             flags[start:end] = [False] * (end - start)
         chain, tags = _best_between(chain, torch.tensor(flags, device=self.layout.device))
-        if self._on_marginals is not None:
-            parts = chain.marginals.split(self.layout.lengths)
-            for segment, marginals in zip(self.segments, parts, strict=True):
-                self._on_marginals(segment.doc, segment.words, marginals)
+        self.report_marginals(lambda: chain.marginals)
         firsts, lasts = find_spans(tags)
         if not len(firsts):
             return []
@@ -129,15 +131,28 @@ class Group:
         columns = (firsts, lasts + 1, label_of(tags[firsts]), scores)
         return list(map(Found, *(column.tolist() for column in columns)))
 
+    def unbroken_layout(self) -> RaggedLayout:
+        """The words as texts that end at each break."""
+        flags = (flag for segment in self.segments for flag in (True, *segment.breaks[1:]))
+        starts = [word for word, flag in enumerate(flags) if flag]
+        lengths = [end - start for start, end in pairwise([*starts, self._offsets[-1]])]
+        return RaggedLayout(lengths, self.layout.device)
+
+    def report_marginals(self, marginals: Callable[[], Tensor]) -> None:
+        """Pass the tag probabilities (words, tags) on, if anyone has asked for them."""
+        if self._on_marginals is not None:
+            parts = marginals().split(self.layout.lengths)
+            for segment, part in zip(self.segments, parts, strict=True):
+                self._on_marginals(segment.doc, segment.words, part)
+
     def hand_out(self, entities: Sequence[Found], by_doc: Sequence[list[Found]]) -> None:
         """Give each entity, by token indices, to its doc, unless another segment answers for it."""
         for start, end, label, score in entities:
             index = bisect_right(self._offsets, start) - 1
             segment, offset = self.segments[index], self._offsets[index]
-            earlier, tokens = by_doc[segment.doc], segment.tokens
-            entity = Found(tokens[start - offset], tokens[end - offset - 1] + 1, label, score)
-            if start - offset in segment.owned and not (earlier and earlier[-1].end > entity.start):
-                earlier.append(entity)
+            if start - offset in segment.owned:
+                first, last = segment.tokens[start - offset], segment.tokens[end - offset - 1]
+                by_doc[segment.doc].append(Found(first, last + 1, label, score))
 
     def locate(self, by_doc: Sequence[Sequence[Mention]]) -> list[Mention]:
         """The inverse: each doc's entities, by token indices, among these words."""

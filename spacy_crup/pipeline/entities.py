@@ -1,4 +1,4 @@
-"""Put predicted entities on a doc without disturbing the ones that are there."""
+"""Put predicted mentions on a doc without disturbing the entities that are there."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -7,24 +7,31 @@ from spacy.language import Language
 from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.tokens import Doc, Span
 
-from spacy_crup.annotations import confidence, set_confidences
+from spacy_crup.annotations import (
+    MENTIONS_KEY,
+    REPLACED_KEY,
+    AnchoredGroup,
+    confidence,
+    set_confidences,
+)
 from spacy_crup.pipeline.stock import LabelMap
 
 _BEGIN = 3
 _FREE = -1
+_SURE = 0.7
 
 #: Start, end and label of a ruler's match.
 Ruled = tuple[int, int, str]
+#: A mention and its confidence.
+Scored = tuple[Span, float]
+#: Whether a mention may take the place of an entity, which is given first.
+MayReplace = Callable[[Span, Scored], bool]
 
 
 def add_entities(
-    doc: Doc,
-    candidates: Iterable[tuple[Span, float]],
-    *,
-    may_replace: Callable[[Span, float], bool],
-    dropped: Collection[int] = (),
+    doc: Doc, mentions: Iterable[Scored], *, may_replace: MayReplace, dropped: Collection[int] = ()
 ) -> None:
-    """Add each candidate, unless it overlaps an entity that its confidence may not replace.
+    """Add all `mentions` to the span group, and those that find room to `doc.ents`.
 
     The entities that start at `dropped` go in any case.
     """
@@ -32,42 +39,67 @@ def add_entities(
     marks = doc.to_array(["ENT_IOB", "ENT_TYPE"]).reshape(-1, 2)
     blocked_tokens = ((marks[:, 0] == _BEGIN) & (marks[:, 1] == 0)).nonzero()[0].tolist()
     blocked = [doc[index : index + 1] for index in blocked_tokens]
-    present = [*doc.ents, *blocked]
+    entities, mentions = doc.ents, list(mentions)
+    present = [*entities, *blocked]
     owners = numpy.full(len(doc), _FREE)
     for index, entity in enumerate(present):
         owners[entity.start : entity.end] = index
 
-    added = []
-    replaced = {index for index, entity in enumerate(present) if entity.start in dropped}
-    for span, score in candidates:
-        rivals = set(owners[span.start : span.end].tolist()) - {_FREE}
-        if all(may_replace(present[rival], score) for rival in rivals):
-            added.append((span, score))
-            replaced |= rivals
+    def rivals(span: Span) -> set[int]:
+        return set(owners[span.start : span.end].tolist()) - {_FREE}
 
-    kept = [entity for index, entity in enumerate(doc.ents) if index not in replaced]
-    scored = added + [(span, old) for span in kept if (old := confidence(span)) is not None]
+    gone = {index for index, entity in enumerate(present) if entity.start in dropped}
+    added = flatten(
+        mention
+        for mention in mentions
+        if all(may_replace(present[rival], mention) for rival in rivals(mention[0]))
+    )
+    replaced = gone.union(*(rivals(span) for span, _ in added))
+    kept = [entity for index, entity in enumerate(entities) if index not in replaced]
+
+    # An earlier mention of ours stays in the group, unless it was wrong or has lost its words.
+    lost = {_extent(span) for span, _ in mentions} | {_extent(present[index]) for index in gone}
+    earlier = [span for span in doc.spans.get(MENTIONS_KEY, ()) if _extent(span) not in lost]
+    scored = [(span, old) for span in (*earlier, *kept) if (old := confidence(span)) is not None]
+    group = {(*_extent(span), span.label): (span, score) for span, score in (*scored, *mentions)}
+    losers = [present[index] for index in replaced]
+    losers = [span for span in losers if (*_extent(span), span.label) not in group]
+
     for index in replaced:
         for token in present[index]:  # `set_ents` would leave these to whatever comes there.
             token.ent_id = token.ent_kb_id = 0
     doc.set_ents(kept + [span for span, _ in added], blocked=blocked, default="outside")
-    set_confidences(doc, scored)
+    set_confidences(doc, list(group.values()))
+    losers = sorted([*doc.spans.get(REPLACED_KEY, ()), *losers], key=_extent)
+    doc.spans[REPLACED_KEY] = AnchoredGroup(doc, name=REPLACED_KEY, spans=losers)
 
 
-def may_replace(
-    entity: Span,
-    score: float,
-    *,
-    ruled: Callable[[], Collection[Ruled]],
-    labels: Collection[str],
-    least: float = 0.0,
+def flatten(mentions: Iterable[Scored]) -> list[Scored]:
+    """The mentions in order of precedence, less each that overlaps one that was taken before it."""
+    taken: set[int] = set()
+    flat = []
+    for span, score in sorted(mentions, key=_precedence):
+        if taken.isdisjoint(tokens := range(span.start, span.end)):
+            taken.update(tokens)
+            flat.append((span, score))
+    return flat
+
+
+def _precedence(mention: Scored) -> tuple[int, float, int, str]:
+    """An inner mention is sure whether or not the outer one is right, so it is no evidence."""
+    span, score = mention
+    return -len(span) * (score >= _SURE), -score, span.start, span.label_
+
+
+def _extent(span: Span) -> tuple[int, int]:
+    return span.start, span.end
+
+
+def is_replaceable(
+    entity: Span, labels: Collection[str], ruled: Callable[[], Collection[Ruled]]
 ) -> bool:
-    """Whether a candidate of confidence `score` may take `entity`'s place."""
-    return (
-        entity.label_ in labels
-        and score >= least
-        and (entity.start, entity.end, entity.label_) not in ruled()
-    )
+    """Whether `entity` has one of `labels`, and is no ruler's."""
+    return entity.label_ in labels and (*_extent(entity), entity.label_) not in ruled()
 
 
 def ruled_spans(nlp: Language, doc: Doc) -> Collection[Ruled]:

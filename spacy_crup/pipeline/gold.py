@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from torch import Tensor
 
-from spacy_crup.annotations import REJECTED_KEY, unsought_labels
+from spacy_crup.annotations import REJECTED_KEY, gold_spans, unaligned_entities, unsought_labels
 from spacy_crup.batching import batched
 from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag, tag_count
 from spacy_crup.pipeline.decoding import Mention, visible_words
@@ -30,6 +30,7 @@ class Gold:
     """An example's annotation, on the visible words of its predicted doc."""
 
     words: list[str]
+    #: In order. They may nest and cross.
     entities: list[Mention]
     #: The words about which nothing is known.
     missing: list[int]
@@ -67,6 +68,19 @@ class Gold:
     def only(self, labels: Collection[str]) -> "Gold":
         """Without the entities of other labels."""
         return replace(self, entities=[entity for entity in self.entities if entity[2] in labels])
+
+    def flat(self) -> "Gold":
+        """As one chain can hold it: the longest entity wins, and what sticks out is unknown."""
+        if all(left[1] <= right[0] for left, right in pairwise(self.entities)):
+            return self
+        kept, taken, missing = [], set[int](), set(self.missing)
+        for entity in sorted(self.entities, key=lambda entity: entity[0] - entity[1]):
+            if taken.isdisjoint(words := range(*entity[:2])):
+                kept.append(entity)
+                taken.update(words)
+            else:
+                missing.update(words)
+        return replace(self, entities=sorted(kept), missing=sorted(missing - taken))
 
     def part(self, start: int, end: int) -> "Gold":
         """The words from `start` to `end`, neither of which may lie inside an entity."""
@@ -133,12 +147,19 @@ def _cut(gold: Gold) -> Iterator[Gold]:
 def read_gold(example: Example) -> Gold:
     words, tokens = visible_words(example.predicted)
     reference = example.reference
-    spans: Sequence = reference.ents
+    spans: Sequence = gold_spans(reference)
     rejected: Sequence = list(reference.spans.get(REJECTED_KEY, ()))
     if numpy.array_equal(example.predicted.to_array("ORTH"), reference.to_array("ORTH")):
         unknown = reference.to_array("ENT_IOB") == _MISSING
+        # Within another entity, the tokens that a mention cuts could not be marked as missing.
+        for start, end, _ in unaligned_entities(reference):
+            if (cut := reference.char_span(start, end, alignment_mode="expand")) is not None:
+                unknown[cut.start : cut.end] = True
     else:
+        flat = set(reference.ents)
+        nested = [span for span in spans if span not in flat]
         spans, tags = example.get_aligned_ents_and_ner()
+        spans = [*spans, *example.get_aligned_spans_y2x(nested, allow_overlap=True)]
         rejected = example.get_aligned_spans_y2x(rejected, allow_overlap=True)
         unknown = numpy.array([tag is None for tag in tags], dtype=bool)
 
@@ -149,7 +170,7 @@ def read_gold(example: Example) -> Gold:
 
     return Gold(
         words,
-        entities=locate(spans),
+        entities=sorted(locate(spans)),
         missing=unknown[tokens].nonzero()[0].tolist(),
         rejected=[(start, label) for start, _, label in locate(rejected)],
         silent_on=unsought_labels(reference),
@@ -170,7 +191,7 @@ def read_examples(examples: Iterable[Example], keep: bool = True) -> tuple[list[
     labels: set[str] = set()
     golds = []
     for example in examples:
-        labels.update(span.label_ for span in example.reference.ents)
+        labels.update(span.label_ for span in gold_spans(example.reference))
         if keep:
             golds += in_parts([read_gold(example)])
     return sorted(labels), golds

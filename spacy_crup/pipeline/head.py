@@ -1,18 +1,16 @@
 """What the three components' heads have in common."""
 
-from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.tags import begin_tag, inside_tag, per_tag, transition_matrix
+from spacy_crup.nn.tags import per_tag
 from spacy_crup.prior.scores import Design, LinearScores
 
 
-class Head(nn.Module, ABC):
+class Head(nn.Module):
     """Word features in, a distribution over tags out, for a set of labels that can grow."""
 
     linear_class: ClassVar[type[LinearScores]] = LinearScores
@@ -48,7 +46,7 @@ class Head(nn.Module, ABC):
         self.linear = linear.to(self.taught.device)
 
     def erase(self, removed: list[int]) -> None:
-        """Erase what prediction does not read of these labels: all, if they are not `taught`."""
+        """Erase these labels' statistics, and the linear scores of those that are not `taught`."""
         if self.linear is not None:
             self.linear.erase_examples(removed)
             self.linear.weights[[label for label in removed if not self.taught[label]]] = 0.0
@@ -77,16 +75,3 @@ class Head(nn.Module, ABC):
     def read(self, features: Tensor, layout: RaggedLayout) -> Design | None:
         """What the linear scores and their prior make of the features, if there are any."""
         return None if self.linear is None else self.linear.read(features, layout)
-
-    @abstractmethod
-    def forward(
-        self, features: Tensor, layout: RaggedLayout, design: Design | None = None
-    ) -> LinearChain:
-        """The tag distribution for features (words, feature_width). `design` saves a pass."""
-
-    def _use_prior_transitions(self, transitions: Tensor, label: int) -> None:
-        """Between a label's two tags, set the scores that the prior was trained with, if any."""
-        if self.linear is not None and (prior := self.linear.prior) is not None:
-            own = slice(begin_tag(label), inside_tag(label) + 1)
-            trained_with = transition_matrix(1, touch=prior.arguments["touch_score"])
-            transitions[own, own] = trained_with[1:, 1:].to(transitions.device)

@@ -1,7 +1,7 @@
 """The labels that users see, and the head's label indices behind them.
 
-Edits change only this table. A merged label has several indices, and a removed label's index goes
-on competing for words unseen, so no edit can move another entity.
+A merged label has several indices. Where all labels share one chain, a removed label's index goes
+on competing for words unseen, so that no edit moves another entity.
 """
 
 from collections.abc import Iterable, Sequence
@@ -22,9 +22,14 @@ class LabelTable:
     inherited: list[int] = field(default_factory=list)
     #: The indices that only take over entities of another label, each with that label.
     parents: dict[int, str] = field(default_factory=dict)
+    #: By index, and by an earlier recognizer's label: how many of those entities the examples'
+    #: mentions overlap, and how many they leave alone.
+    overlaps: dict[int, dict[str, tuple[int, int]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.parents = {int(index): label for index, label in self.parents.items()}  # From JSON.
+        # JSON's keys are strings.
+        self.parents = {int(index): label for index, label in self.parents.items()}
+        self.overlaps = {int(index): counts for index, counts in self.overlaps.items()}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -59,6 +64,11 @@ class LabelTable:
         pairs = self.parents.items()
         return {self.names[index]: parent for index, parent in pairs if index not in self.removed}
 
+    def count_overlaps(self, index: int, earlier_label: str, taken: int, left: int) -> None:
+        counts = self.overlaps.setdefault(index, {})
+        old_taken, old_left = counts.get(earlier_label, (0, 0))
+        counts[earlier_label] = (old_taken + taken, old_left + left)
+
     def merge(self, labels: Sequence[str], into: str) -> None:
         """Give `labels` the name `into`. If that is new, it takes their lowest threshold."""
         check_name(into)
@@ -66,12 +76,16 @@ class LabelTable:
         for index in self.indices(labels):
             self.names[index] = into
         self.parents = {i: into if old in labels else old for i, old in self.parents.items()}
+        for index, counts in self.overlaps.items():
+            for label in counts.keys() & labels:
+                self.count_overlaps(index, into, *counts.pop(label))
         moved = [self.thresholds.pop(label, 0.0) for label in own if label != into]
         if is_new and min(moved, default=0.0):
             self.thresholds[into] = min(moved)
 
     def remove(self, labels: Sequence[str]) -> None:
         self.removed += self.indices(labels)
+        self.overlaps = {i: own for i, own in self.overlaps.items() if i not in self.removed}
         for label in labels:
             self.thresholds.pop(label, None)
 

@@ -90,7 +90,7 @@ class EncoderModel(Model):
 class TaggerModel(Model):
     """`predict` maps docs to their entities. Only the component can train it."""
 
-    def __init__(self, encoder: Model, head: Head) -> None:
+    def __init__(self, encoder: Model, head: Head, decoder_class: type[Decoder] = Decoder) -> None:
         if not isinstance(encoder, EncoderModel):
             raise CrupError(
                 f"The model's encoder is a '{encoder.name}', but must be a spacy_crup.Encoder.v2. "
@@ -101,7 +101,7 @@ class TaggerModel(Model):
         )
         super().__init__("crup_tagger", _forward, layers=[encoder, wrapper])
         self.encoder_model = encoder
-        self.head = head
+        self.head, self.decoder_class = head, decoder_class
 
     @property
     def is_initialized(self) -> bool:
@@ -152,7 +152,7 @@ def _forward(
 ) -> tuple[list[list[Found]], Callable[..., NoReturn]]:
     if not model.is_initialized:
         return [[] for _ in docs], _not_callable
-    decoder = Decoder(model.encoder, model.encoder.upper, model.head, LabelTable())
+    decoder = model.decoder_class(model.encoder, model.encoder.upper, model.head, LabelTable())
     return decoder(docs), _not_callable
 
 

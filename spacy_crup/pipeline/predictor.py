@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import torch
 from spacy.tokens import Doc, Span
-from spacy.util import filter_spans
 from torch import Tensor
 
 from spacy_crup.annotations import Entity
 from spacy_crup.nn.tags import begin_tag, inside_tag
+from spacy_crup.pipeline.entities import flatten
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.pipeline.rereading import run_earlier
 
@@ -49,6 +49,7 @@ class Predictor:
 class _Model:
     def __init__(self, component: Recognizer, labels: Collection[str]) -> None:
         self._component, self._decoder = component, component.decoder.snapshot()
+        self._decoder.table.thresholds.clear()
         self._indices = component.table.indices(labels)
 
     def read(
@@ -87,7 +88,6 @@ def _uncertainties(probabilities: Tensor) -> list[float]:
 
 def _guess(doc: Doc, scores: dict[Span, float], uncertainties: dict[str, float]) -> Guess:
     entities = {
-        Entity(span.start_char, span.end_char, span.label_): scores[span]
-        for span in filter_spans(scores)
+        Entity.of(span): score for span, score in flatten(scores.items())
     }
-    return Guess(doc.text, len(doc), entities, uncertainties)
+    return Guess(doc.text, len(doc), dict(sorted(entities.items())), uncertainties)

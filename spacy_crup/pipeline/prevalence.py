@@ -50,7 +50,8 @@ class Prevalence:
         """Which ordinary words may well be the `label` that `golds` show: (words,)."""
         texts = [gold.only([label]) for gold in golds if label in gold.labels][:ENOUGH_TEXTS]
         # Ordinary text gives names their capitals, which people who type examples may not.
-        return self._like(texts) | self._like(list(map(_capitalized, texts)))
+        likely, capitalized = self._like(texts), list(map(_capitalized, texts))
+        return likely if capitalized == texts else likely | self._like(capitalized)
 
     def _like(self, texts: Sequence[Gold]) -> Tensor:
         likely = self._ordinary.new_zeros(self._words, dtype=torch.bool)

@@ -16,7 +16,7 @@ from thinc.api import Model
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline import storage
 from spacy_crup.pipeline.decoding import Decoder, Found
-from spacy_crup.pipeline.entities import Ruled, add_entities, may_replace, ruled_spans
+from spacy_crup.pipeline.entities import Ruled, Scored, add_entities, is_replaceable, ruled_spans
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.label_table import LabelTable, as_labels
 from spacy_crup.pipeline.meta import declare_saved_component
@@ -31,7 +31,6 @@ class Recognizer(TrainablePipe):
     architecture: ClassVar[str]
     head_class: ClassVar[type[Head]]
     task_class: ClassVar[type[Task]] = Task
-    decoder_class: ClassVar[type[Decoder]] = Decoder
     model: TaggerModel
 
     def __init__(self, nlp: Language, name: str, model: Model, settings: ComponentSettings) -> None:
@@ -59,13 +58,18 @@ class Recognizer(TrainablePipe):
         return self.table.thresholds
 
     @property
+    def default_threshold(self) -> float:
+        """That of a label which has none. Everything on the best path is shown."""
+        return 0.0
+
+    @property
     def plan(self) -> TaskPlan:
         return self.task.plan
 
     @property
     def decoder(self) -> Decoder:
         encoder = self.model.encoder
-        return self.decoder_class(encoder, encoder.upper, self.head, self.table)
+        return self.model.decoder_class(encoder, encoder.upper, self.head, self.table)
 
     def earlier_labels(self) -> list[str]:
         """The labels of the statistical recognizers before this one, as they are shown."""
@@ -101,11 +105,18 @@ class Recognizer(TrainablePipe):
         overwritable: Collection[str],
         ruled: Callable[[], Collection[Ruled]],
     ) -> None:
-        least = self.settings.overwrite_threshold
-        rule = partial(may_replace, ruled=ruled, labels=overwritable, least=least)
-        add_entities(doc, self.shown_spans(doc, found), may_replace=rule)
+        def is_sure_enough(entity: Span, mention: Scored) -> bool:
+            if (least := self.settings.overwrite_threshold) is None:
+                least = self._needed_confidence(mention[0].label_, entity.label_)
+            return mention[1] >= least and is_replaceable(entity, overwritable, ruled)
 
-    def shown_spans(self, doc: Doc, found: Sequence[Found]) -> list[tuple[Span, float]]:
+        add_entities(doc, self.shown_spans(doc, found), may_replace=is_sure_enough)
+
+    def _needed_confidence(self, label: str, earlier_label: str) -> float:
+        """How sure a mention must be to replace an earlier entity, unless the config says."""
+        return 0.5
+
+    def shown_spans(self, doc: Doc, found: Sequence[Found]) -> list[Scored]:
         """The entities whose label is not removed and whose confidence reaches its threshold."""
         shown = self.table.shown if found else []
         return [

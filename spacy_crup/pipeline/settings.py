@@ -12,8 +12,8 @@ class ComponentSettings(Settings):
     """The least confidence at which each label's entities are shown."""
     overwrite_labels: list[str] | None = None
     """The labels whose entities ours may replace; by default, those of earlier recognizers."""
-    overwrite_threshold: Share = 0.5
-    """The confidence that is needed to replace one. A ruler's entity is never replaced."""
+    overwrite_threshold: Share | None = None
+    """The confidence needed to replace one; by default 0.5, which `linear_ner` adjusts."""
 
 
 class LearnSettings(Settings):

@@ -19,6 +19,7 @@ EMBEDDING_VARIANCE = 4.0
 BOUNDARY_SHARE = 0.3
 #: Where a label's score starts if there is no prior.
 RARE_LABEL_SCORE = -4.5
+ALL = slice(None)
 
 
 class Design(NamedTuple):
@@ -43,15 +44,16 @@ class Design(NamedTuple):
         scores = linear(self.features, of_features, bias[:, 0])
         return (scores + linear(self.embeddings, of_embeddings)).unflatten(1, (-1, 2))
 
-    def pool(self, mentions: Sequence[tuple[int, int, str]]) -> "Design":
-        """A row for each mention: the mean of its words."""
+    def pool(self, mentions: Sequence[Sequence[Any]]) -> "Design":
+        """A row for each mention, which begins with its start and end: the mean of its words."""
         device = self.features.device
-        words = torch.cat([torch.arange(start, end, device=device) for start, end, _ in mentions])
-        lengths = torch.tensor([end - start for start, end, _ in mentions], device=device)
+        words = torch.cat([torch.arange(start, end, device=device) for start, end, *_ in mentions])
+        lengths = torch.tensor([end - start for start, end, *_ in mentions], device=device)
         # The extent is given, so each word counts with the better of its B and I scores.
         boundaries = self.boundaries.amax(dim=1, keepdim=True).expand(-1, 2)
-        columns = (self.features, self.embeddings, boundaries)
-        means = embedding_bag(words, torch.cat(columns, dim=1), lengths.cumsum(0) - lengths)
+        columns = [part[words] for part in (self.features, self.embeddings, boundaries)]
+        rows = torch.arange(len(words), device=device)
+        means = embedding_bag(rows, torch.cat(columns, dim=1), lengths.cumsum(0) - lengths)
         return Design(*means.split([part.shape[1] for part in columns], dim=1))
 
 
@@ -116,10 +118,10 @@ class LinearScores(nn.Module):
         hidden = self.prior.hidden(features, layout)
         return Design(features, *self.prior.outputs(hidden), hidden)
 
-    def forward(self, design: Design) -> Tensor:
-        """Each label's B and I scores: (words, labels, 2)."""
-        boundaries = design.boundaries[:, None] * self.boundary_weights[:, None]
-        return design.times(self.weights) + boundaries
+    def forward(self, design: Design, labels: list[int] | slice = ALL) -> Tensor:
+        """The labels' B and I scores: (words, labels, 2)."""
+        boundaries = design.boundaries[:, None] * self.boundary_weights[labels, None]
+        return design.times(self.weights[labels]) + boundaries
 
     def add_mentions(self, label: int, embeddings: Tensor) -> Tensor:
         """Count mentions (mentions, width). Return how far the label's start moves: (columns,)."""

@@ -68,7 +68,7 @@ def _read(path: str | Path, lang: str, options: ReadOptions | None) -> list[Anno
 
     def keep(doc: Doc) -> None:
         nonlocal partial
-        if (gold := read_gold(Example(doc, doc))).missing:
+        if (gold := read_gold(Example(doc, doc)).flat()).missing:
             partial += 1
         elif gold.words:
             texts.append((gold.words, gold.entities))

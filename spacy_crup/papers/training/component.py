@@ -88,7 +88,7 @@ class GradientLearner(Learner):
         raise NotImplementedError
 
     def _learn_batch(self, batch: Sequence[Gold]) -> float:
-        self._take_in(batch)
+        self._take_in(batch := [gold.flat() for gold in batch])
         if self.task.teacher is None:
             batch = [gold for gold in batch if not gold.is_raw]
         if not (batch and self.task.is_running):
@@ -109,7 +109,7 @@ class GradientLearner(Learner):
             self._learn_batch(batch)
             self.finish_update(optimizer)
 
-        self._take_in(golds)
+        self._take_in(golds := [gold.flat() for gold in golds])
         self.task.settings = run.settings
         block = self.nlp.get_pipe_config(self.name) if self.name in self.nlp.component_names else {}
         recipe = (self.plan, self.settings, self.head.settings, {**block, "model": None})

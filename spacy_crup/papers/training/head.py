@@ -1,6 +1,6 @@
 """What both papers' heads have in common: a trained network, and scores from the prior."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
@@ -10,12 +10,13 @@ from torch.nn.functional import pad
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR, Standardizer
+from spacy_crup.nn.tags import begin_tag, inside_tag, transition_matrix
 from spacy_crup.papers.training.settings import HeadSettings
 from spacy_crup.pipeline.head import Head
 from spacy_crup.prior.scores import Design, weight_change
 
 
-class TrainedHead(Head):
+class TrainedHead(Head, ABC):
     """On a frozen encoder, a label's score is the network's plus a linear one from the prior.
 
     A task trains a change to the linear scores of its own labels, and the next task settles that.
@@ -44,6 +45,7 @@ class TrainedHead(Head):
     def forward(
         self, features: Tensor, layout: RaggedLayout, design: Design | None = None
     ) -> LinearChain:
+        """The tag distribution for features (words, feature_width). `design` saves a pass."""
         design = design or self.read(features, layout)
         chain = self.network_chain(features, layout, design)
         return chain.with_emissions(chain.emissions + self.linear_scores(design))
@@ -101,3 +103,10 @@ class TrainedHead(Head):
     def _weight_change(self) -> Tensor:
         (units,) = self.change.values()
         return weight_change(units, self.get_buffer("change_deviations"))
+
+    def _use_prior_transitions(self, transitions: Tensor, label: int) -> None:
+        """Between a label's two tags, set the scores that the prior was trained with, if any."""
+        if self.linear is not None and (prior := self.linear.prior) is not None:
+            own = slice(begin_tag(label), inside_tag(label) + 1)
+            trained_with = transition_matrix(1, touch=prior.arguments["touch_score"])
+            transitions[own, own] = trained_with[1:, 1:].to(transitions.device)
