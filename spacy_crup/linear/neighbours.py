@@ -35,7 +35,7 @@ def count_overlaps(builder: DesignBuilder, golds: dict[int, Sequence[Gold]]) -> 
 def share_out(builder: DesignBuilder, texts: Texts, label: str) -> dict[int, Sequence[Gold]]:
     """The texts, with the mentions of each of a label's indices.
 
-    Those of a merged label each go to the index that scores it highest, and are unknown to the rest.
+    A merged label's mention goes to the index that scores it highest, and is unknown to the rest.
     """
     golds = [gold.only([label]).flat() for gold in texts.golds]
     indices, posterior = builder.table.own_indices([label]), builder.head.posterior

@@ -1,5 +1,6 @@
 """Put predicted mentions on a doc without disturbing the entities that are there."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable
 
 import numpy
@@ -18,7 +19,6 @@ from spacy_crup.pipeline.stock import LabelMap
 
 _BEGIN = 3
 _FREE = -1
-_SURE = 0.7
 
 #: Start, end and label of a ruler's match.
 Ruled = tuple[int, int, str]
@@ -75,20 +75,23 @@ def add_entities(
 
 
 def flatten(mentions: Iterable[Scored]) -> list[Scored]:
-    """The mentions in order of precedence, less each that overlaps one that was taken before it."""
-    taken: set[int] = set()
-    flat = []
-    for span, score in sorted(mentions, key=_precedence):
-        if taken.isdisjoint(tokens := range(span.start, span.end)):
-            taken.update(tokens)
-            flat.append((span, score))
-    return flat
+    """The mentions that do not overlap and have the highest total confidence, in order.
 
-
-def _precedence(mention: Scored) -> tuple[int, float, int, str]:
-    """An inner mention is sure whether or not the outer one is right, so it is no evidence."""
-    span, score = mention
-    return -len(span) * (score >= _SURE), -score, span.start, span.label_
+    That choice is expected to hold the most right entities. It is weighted interval scheduling.
+    """
+    ordered = sorted(mentions, key=lambda one: (one[0].end, one[0].start, one[0].label_))
+    ends = [span.end for span, _ in ordered]
+    # How many mentions end before each one, and the best total of the first so many.
+    earlier, totals = [bisect_right(ends, span.start) for span, _ in ordered], [0.0]
+    for count, (_, score) in zip(earlier, ordered, strict=True):
+        totals.append(max(totals[-1], totals[count] + score))
+    flat, count = [], len(ordered)
+    while count:
+        count -= 1
+        if totals[earlier[count]] + ordered[count][1] >= totals[count]:
+            flat.append(ordered[count])
+            count = earlier[count]
+    return flat[::-1]
 
 
 def _extent(span: Span) -> tuple[int, int]:

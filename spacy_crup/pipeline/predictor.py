@@ -87,7 +87,5 @@ def _uncertainties(probabilities: Tensor) -> list[float]:
 
 
 def _guess(doc: Doc, scores: dict[Span, float], uncertainties: dict[str, float]) -> Guess:
-    entities = {
-        Entity.of(span): score for span, score in flatten(scores.items())
-    }
+    entities = {Entity.of(span): score for span, score in flatten(scores.items())}
     return Guess(doc.text, len(doc), dict(sorted(entities.items())), uncertainties)

@@ -37,7 +37,7 @@ def list_labels(nlp: Language, *, stock: bool = False) -> list[LabelInfo]:
     for component in learners(nlp):
         name, (added, mentions) = component.name, trace(nlp, component.name)
         for label in component.labels:
-            threshold = component.thresholds.get(label, 0.0)
+            threshold = component.thresholds.get(label, component.default_threshold)
             listed.append(LabelInfo(label, name, threshold, added.get(label), mentions.get(label)))
     if stock:
         others = known_labels(nlp)[len({info.label for info in listed}) :]
