@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import torch
 
+from spacy_crup.linear.corrected import record_corrections
 from spacy_crup.linear.design import DesignBuilder
 from spacy_crup.linear.map_fit import Effort, MapFit
 from spacy_crup.linear.unannotated import Unannotated
@@ -29,10 +30,12 @@ class IncrementalFitter:
         self._builder, self._ordinary = builder, ordinary
         buffers = builder.head.posterior.named_buffers(recurse=False)
         self._start = {name: tensor.clone() for name, tensor in buffers}
-        self._overlaps = deepcopy(builder.table.overlaps)
+        self._notes = deepcopy((builder.table.overlaps, builder.table.corrected))
+        fitted, table = self._fitted(), builder.table
+        self._known = {*table.inherited_labels, *(table.names[index] for index in fitted)}
         self._raw: list[Gold] = []
         self._texts: list[Gold] = []
-        self._words = self._words_at_once = 0
+        self._count = self._words = self._words_at_once = 0
 
     @torch.no_grad()
     def absorb(
@@ -44,6 +47,7 @@ class IncrementalFitter:
         """Fit `labels` to the texts of a batch that had not been seen, which may be none."""
         self._raw += [gold for gold in unseen if gold.is_raw]
         texts, effort = [gold for gold in unseen if not gold.is_raw], Effort()
+        self._count += len(texts)
         is_first, self._words = not self._words, self._words + count_words(texts)
         self._texts = self._texts + texts if self._words <= _FIT_WORDS else []
         growth = _GROWTH if unseen else 1
@@ -61,21 +65,25 @@ class IncrementalFitter:
                 golds=part,
                 labels=labels,
                 unannotated=unannotated,
-                new=self._new_indices(labels),
+                new=set(self._builder.table.indices(labels)) - self._fitted(),
                 effort=effort,
             ).run()
+        known = self._known.intersection(labels)
+        record_corrections(self._builder.table, texts, known, task_size=self._count)
         on_progress(len(parts), len(parts))
         return effort
 
     def _return_to_start(self) -> None:
         for name, tensor in self._start.items():
             setattr(self._builder.head.posterior, name, tensor.clone())
-        self._builder.table.overlaps = deepcopy(self._overlaps)
+        table = self._builder.table
+        table.overlaps, table.corrected = deepcopy(self._notes)
 
-    def _new_indices(self, labels: Sequence[str]) -> list[int]:
+    def _fitted(self) -> set[int]:
+        """The label indices that have had examples."""
         posterior = self._builder.head.posterior
         fitted = posterior.started | posterior.weights.flatten(1).any(dim=1)
-        return [index for index in self._builder.table.indices(labels) if not fitted[index]]
+        return set(fitted.nonzero().flatten().tolist())
 
 
 def _parts(golds: Sequence[Gold]) -> Iterator[Sequence[Gold]]:

@@ -23,7 +23,7 @@ _RECALL_OFFSET = 1.0
 _RECALL_MENTIONS = 25
 # The most weight, in texts, that is added to corrections that the model still gets wrong.
 _CORRECTION_WEIGHT = 128.0
-# A correction must hold with this share of its change taken back, so that it outlasts later ones.
+# A correction must hold with this share of its change taken back, so that it reaches similar texts.
 _CORRECTION_MARGIN = 0.1
 
 
@@ -70,6 +70,7 @@ class MapFit:
         indices = [own[0] for own in inherited.values()]
         view = builder.inherited(self._texts, indices)
         examples = self._term(view, indices, 1.0, builder.allowed_revisions(view, self.labels))
+        # The recognizer's own training data is gone, so it is distilled on unannotated text.
         others = (builder.inherited(texts, indices) for texts in self.unannotated.texts)
         anchors = [self._term(other, indices, 1.0) for other in others]
         self._revise(self._solver(indices), indices, examples, anchors, _CORRECTION_WEIGHT)
@@ -94,18 +95,18 @@ class MapFit:
 
         solver, view = self._solver(indices, shift[None]), builder.own(texts, indices)
         allowed = allowed_tags(texts.golds, LabelTable([label]), [label]).to(shift.device)
-        others = [builder.own(other, indices) for other in self.unannotated.texts]
-        terms = [self._term(other, indices, UNANNOTATED_WEIGHT) for other in others]
         examples = self._term(view, indices, 1.0, allowed)
         if index in self.new:
             self._solve_first(solver, examples)
+            others = (builder.own(other, indices) for other in self.unannotated.texts)
+            terms = [self._term(other, indices, UNANNOTATED_WEIGHT) for other in others]
             if negatives := self.unannotated.negatives(terms, solver.change, label, texts.golds):
                 solver.solve([examples, *negatives])
             self._remember(solver, indices, examples)
         else:
             margins = rival_margins(builder, texts, self.labels)[:, None].expand(-1, 2)
             chain = examples.chain.with_emissions(examples.chain.emissions - pad(margins, (1, 0)))
-            self._revise(solver, indices, replace(examples, chain=chain), terms)
+            self._revise(solver, indices, replace(examples, chain=chain))
 
     def _fit_children(self) -> None:
         builder, table = self.builder, self.builder.table
@@ -123,10 +124,7 @@ class MapFit:
             self._solve_first(solver, examples)
             self._remember(solver, indices, examples)
         else:
-            known = set(indices).isdisjoint(self.new)
-            others = (builder.children(texts, indices) for texts in self.unannotated.texts if known)
-            anchors = [self._term(one, indices, UNANNOTATED_WEIGHT) for one in others if one]
-            self._revise(solver, indices, examples, anchors)
+            self._revise(solver, indices, examples)
 
     def _solver(self, indices: list[int], shifts: Tensor | None = None) -> Solver:
         deviations = torch.stack([self._posterior.deviations(index) for index in indices])
@@ -142,23 +140,20 @@ class MapFit:
         solver: Solver,
         indices: list[int],
         examples: LossTerm,
-        anchors: Sequence[LossTerm],
+        anchors: Sequence[LossTerm] = (),
         budget: float | None = None,
     ) -> None:
         """Fit known labels, and double the weight of texts that stay wrong while the budget lasts.
 
         One text is weak evidence against all that a label has seen, but it was sent to be obeyed.
-        On the unannotated `anchors`, the labels should stay as they are.
         """
         offsets = torch.zeros_like(solver.change)
         offsets[:, 0, 0] = self._posterior.recall_offsets[indices]
-        if budget is None:
-            # Several mistakes among many right texts are more examples, with their usual noise.
-            count = max(int(examples.mistakes(offsets).sum()), 1)
-            budget = _CORRECTION_WEIGHT * max(count / len(examples.weights), 1 / count) ** 2
+        budget = budget or _correction_budget(examples, offsets)
         self._solve_first(solver, examples, *anchors)
         while True:
-            wrong = examples.mistakes((1 - _CORRECTION_MARGIN) * solver.change + offsets)
+            mistakes = examples.mistakes((1 - _CORRECTION_MARGIN) * solver.change + offsets)
+            wrong = examples.chain.layout.sum(mistakes.long()) > 0
             doubled = examples.weights * (1 + wrong)
             if not wrong.any() or (doubled - 1).sum() > budget:
                 return self._remember(solver, indices, examples)
@@ -192,3 +187,11 @@ class MapFit:
                 return shift
             posterior.weights[index] += shift
         return torch.zeros_like(posterior.weights[index, 0])
+
+
+def _correction_budget(examples: LossTerm, change: Tensor) -> float:
+    """Full for a lone mistake or a file of mistakes. Other texts are examples, and noisy."""
+    wrong = examples.mistakes(change)
+    texts = int(examples.chain.layout.sum(wrong.long()).count_nonzero())
+    words = int((wrong | in_gold_entity(cast(Tensor, examples.allowed))).sum())
+    return _CORRECTION_WEIGHT * max(int(wrong.sum()) / max(words, 1), 1 / max(texts, 1)) ** 4

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import torch
+from spacy.tokens import Doc
 from torch import Tensor
 from torch.nn.functional import pad
 
+from spacy_crup.linear.corrected import with_corrections
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.linear.revising import RevisingDecoder
 from spacy_crup.nn.confidence import likely_spans
@@ -21,6 +24,12 @@ _LOWEST_THRESHOLD = 0.01
 
 class LinearDecoder(RevisingDecoder):
     head: LinearHead
+
+    def __call__(self, docs: Sequence[Doc], **options: Any) -> list[list[Found]]:
+        found = super().__call__(docs, **options)
+        if not any(self.table.corrected.values()):
+            return found
+        return [with_corrections(self.table, *pair) for pair in zip(docs, found, strict=True)]
 
     def _find(self, group: Group, features: Tensor, design: Design | None = None) -> list[Found]:
         head, indices = self.head, self.head.taught.nonzero().flatten().tolist()

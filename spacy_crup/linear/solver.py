@@ -12,6 +12,7 @@ optimum in a few dozen steps, and there is no learning rate or number of epochs 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -20,8 +21,9 @@ from spacy_crup.linear.posterior import Curvature
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.prior.scores import BOUNDARY_SHARE, boundary_mix, weight_change
 
-# A step that gains less than this many nats is the last.
-_CONVERGED = 2e-3
+# The largest gradient at which to stop. A tolerance on the gain would not do: torch applies that
+# to the step's length too, and a label that has seen much takes short steps.
+_CONVERGED = 1e-2
 _MOST_STEPS = 100
 
 
@@ -59,21 +61,16 @@ class LossTerm:
         return loss, (errors.T.float() @ self.design).view_as(change)
 
     def mistakes(self, change: Tensor) -> Tensor:
-        """Which texts' best paths, after a change, break their annotation: (texts,)."""
-        chain = self.after(change)
-        if self.allowed is None:
-            return torch.zeros_like(self.weights, dtype=torch.bool)
-        wrong = ~self.allowed.gather(1, chain.argmax[:, None])[:, 0]
-        return chain.layout.sum(wrong.long()) > 0
+        """Where the best paths, after a change, break the annotation: (words,)."""
+        return ~cast(Tensor, self.allowed).gather(1, self.after(change).argmax[:, None])[:, 0]
 
     def fisher_weights(self, change: Tensor) -> Tensor:
         """p(1 - p) of each label at each word whose annotation concerns it: (words, labels)."""
         chain = self.after(change)
         probabilities = chain.marginals[:, self.tags].sum(dim=2).float()
         weights = probabilities * (1 - probabilities) * self.weights[chain.layout.texts, None]
-        if self.allowed is None:
-            return weights
-        return weights * ~(self.allowed[:, self.tags].any(dim=2) & self.allowed[:, :1])
+        allowed = cast(Tensor, self.allowed)
+        return weights * ~(allowed[:, self.tags].any(dim=2) & allowed[:, :1])
 
     @cached_property
     def _unchanged(self) -> Tensor:
@@ -128,7 +125,8 @@ class Solver:
         torch.optim.LBFGS(
             [unknowns],
             max_iter=_MOST_STEPS,
-            tolerance_change=_CONVERGED,
+            tolerance_grad=_CONVERGED,
+            tolerance_change=1e-5,
             history_size=20,
             line_search_fn="strong_wolfe",
         ).step(objective)

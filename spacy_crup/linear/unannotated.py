@@ -1,4 +1,4 @@
-"""What unannotated text adds to a fit: negatives for a new label, and an anchor for a known one."""
+"""Unannotated text, which shows a new label what it is not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

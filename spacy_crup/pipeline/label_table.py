@@ -25,6 +25,8 @@ class LabelTable:
     #: By index, and by an earlier recognizer's label: how many of those entities the examples'
     #: mentions overlap, and how many they leave alone.
     overlaps: dict[int, dict[str, tuple[int, int]]] = field(default_factory=dict)
+    #: By label, and by the length and checksum of a corrected text: the offsets of its mentions.
+    corrected: dict[str, dict[str, list[list[int]]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # JSON's keys are strings.
@@ -79,6 +81,10 @@ class LabelTable:
         for index, counts in self.overlaps.items():
             for label in counts.keys() & labels:
                 self.count_overlaps(index, into, *counts.pop(label))
+        # A text that was corrected for one label says nothing of those that now join it.
+        texts = [self.corrected.pop(label, {}) for label in {*labels, into}]
+        if len(self.indices([into])) == 1 and any(texts):
+            self.corrected[into] = max(texts, key=len)
         moved = [self.thresholds.pop(label, 0.0) for label in own if label != into]
         if is_new and min(moved, default=0.0):
             self.thresholds[into] = min(moved)
@@ -88,6 +94,7 @@ class LabelTable:
         self.overlaps = {i: own for i, own in self.overlaps.items() if i not in self.removed}
         for label in labels:
             self.thresholds.pop(label, None)
+            self.corrected.pop(label, None)
 
 
 def as_labels(labels: Iterable[str]) -> list[str]:

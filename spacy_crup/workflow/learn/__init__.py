@@ -21,7 +21,7 @@ from spacy_crup.report import Comparison
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.afresh import forget_labels
-from spacy_crup.workflow.learn.choice import TaskFacts
+from spacy_crup.workflow.learn.choice import LINEAR, TaskFacts
 from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import ConfigSource, read_config
 from spacy_crup.workflow.learn.examples import read_golds
@@ -30,7 +30,7 @@ from spacy_crup.workflow.learn.measuring import Measurement
 from spacy_crup.workflow.learn.raw import RawText, in_halves
 from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
-from spacy_crup.workflow.unused import with_unused
+from spacy_crup.workflow.unused import unused_nested, with_unused
 
 # The share of the texts that a trial run is scored on.
 _HELD_OUT_SHARE = 0.2
@@ -150,6 +150,8 @@ def learn(
         learner, converted = prepare_component(
             nlp, task, wanted=component, encoder=encoder, config=settings, seed=seed, undo=undo
         )
+        if nlp.get_pipe_meta(learner.name).factory != LINEAR:
+            problems += unused_nested(corpus.docs, taught, learner.name)
         added = [label for label in taught if afresh or label not in learner.labels]
         if afresh:
             forget_labels(nlp, taught, exemplified={*corpus.labels, *gazetteer.labels}, undo=undo)
