@@ -5,10 +5,9 @@ also keeps a checksum of each corrected text, with the offsets of its mentions. 
 count characters other than whitespace, so that neither spacing nor the tokenizer matters.
 """
 
-from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import blake2s
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
@@ -28,18 +27,19 @@ def record_corrections(
     table: LabelTable, golds: Sequence[Gold], known: Collection[str], *, task_size: int
 ) -> None:
     """Keep what `golds` say of the `known` labels, in place of anything said of them before."""
-    for gold in golds if known else ():
+    for gold, label in product(golds, known):
+        if label in gold.silent_on:
+            continue
         key, offsets = _key("".join(gold.words)), _offsets(gold.words)
-        marked = [([offsets[a], offsets[b]], label) for a, b, label in gold.entities]
-        is_kept = task_size <= _MOST_TEXTS and len(gold.words) >= _FEWEST_WORDS
-        # The same words have one label, so the latest word on them holds.
-        for texts in (texts for texts in table.corrected.values() if key in texts):
-            texts[key] = [span for span in texts[key] if span not in (one for one, _ in marked)]
-        for label in set(known) - gold.silent_on:
-            table.corrected.get(label, {}).pop(key, None)
-            if is_kept and not gold.missing:
-                spans = [span for span, own in marked if own == label]
-                table.corrected.setdefault(label, {})[key] = spans
+        own = gold.merged(table.with_children(label), label)
+        spans = [[offsets[start], offsets[end]] for start, end, _ in own.entities]
+        for other, texts in table.corrected.items():
+            if key in texts and _are_rivals(table, label, other):
+                texts[key] = [span for span in texts[key] if span not in spans]
+        texts = table.corrected.setdefault(label, {})
+        texts.pop(key, None)
+        if task_size <= _MOST_TEXTS and len(gold.words) >= _FEWEST_WORDS and not own.missing:
+            texts[key] = spans
 
 
 def with_corrections(table: LabelTable, doc: Doc, found: Sequence[Found]) -> list[Found]:
@@ -61,11 +61,15 @@ def with_corrections(table: LabelTable, doc: Doc, found: Sequence[Found]) -> lis
                 one
                 for one in found
                 if not (one.label_index in indices and one.start in inside)
-                # A parent and its child are no rivals.
-                and (one[:2] not in spans or table.parents.keys() & {index, one.label_index})
+                and not (one[:2] in spans and _are_rivals(table, label, table.names[one.label_index]))
             ]
             found += [Found(start, end, index, 1.0) for start, end in spans]
     return found
+
+
+def _are_rivals(table: LabelTable, label: str, other: str) -> bool:
+    """Whether the same words cannot have both, as they can a parent and its child."""
+    return label not in table.with_children(other) and other not in table.with_children(label)
 
 
 def _passages(

@@ -68,7 +68,7 @@ class IncrementalFitter:
                 new=set(self._builder.table.indices(labels)) - self._fitted(),
                 effort=effort,
             ).run()
-        known = self._known.intersection(labels)
+        known = [label for label in labels if label in self._known]
         record_corrections(self._builder.table, texts, known, task_size=self._count)
         on_progress(len(parts), len(parts))
         return effort

@@ -64,6 +64,8 @@ class Claims:
         words = len(self._scores)
         least = self._marginals.new_tensor(self._thresholds).repeat_interleave(words)
         starts, ends, probabilities = likely_spans(self._marginals, least)
+        # In single precision they do not depend on how many chains were summed together.
+        probabilities = probabilities.float()
         order = probabilities.argsort(descending=True, stable=True)
         found, taken = [], bytearray(len(self._marginals))
         columns = (column[order].tolist() for column in (starts, ends, probabilities))

@@ -37,7 +37,8 @@ def share_out(builder: DesignBuilder, texts: Texts, label: str) -> dict[int, Seq
 
     A merged label's mention goes to the index that scores it highest, and is unknown to the rest.
     """
-    golds = [gold.only([label]).flat() for gold in texts.golds]
+    kinds = builder.table.with_children(label)
+    golds = [gold.merged(kinds, label) for gold in texts.golds]
     indices, posterior = builder.table.own_indices([label]), builder.head.posterior
     indices = [index for index in indices if posterior.started[index]] or indices[:1]
     mentions = end_to_end(golds, [gold.entities for gold in golds])

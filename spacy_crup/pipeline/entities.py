@@ -61,7 +61,7 @@ def add_entities(
     lost = {_extent(span) for span, _ in mentions} | {_extent(present[index]) for index in gone}
     earlier = [span for span in doc.spans.get(MENTIONS_KEY, ()) if _extent(span) not in lost]
     scored = [(span, old) for span in (*earlier, *kept) if (old := confidence(span)) is not None]
-    group = {(*_extent(span), span.label): (span, score) for span, score in (*scored, *mentions)}
+    group = {(*_extent(span), span.label): (span, score) for span, score in (*mentions, *scored)}
     losers = [present[index] for index in replaced]
     losers = [span for span in losers if (*_extent(span), span.label) not in group]
 

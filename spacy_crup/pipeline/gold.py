@@ -69,6 +69,11 @@ class Gold:
         """Without the entities of other labels."""
         return replace(self, entities=[entity for entity in self.entities if entity[2] in labels])
 
+    def merged(self, labels: Collection[str], into: str) -> "Gold":
+        """With only the entities of `labels`, as one chain's label `into`."""
+        entities = {(start, end, into) for start, end, _ in self.only(labels).entities}
+        return replace(self, entities=sorted(entities)).flat()
+
     def flat(self) -> "Gold":
         """As one chain can hold it: the longest entity wins, and what sticks out is unknown."""
         if all(left[1] <= right[0] for left, right in pairwise(self.entities)):

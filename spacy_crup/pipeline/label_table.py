@@ -66,6 +66,10 @@ class LabelTable:
         pairs = self.parents.items()
         return {self.names[index]: parent for index, parent in pairs if index not in self.removed}
 
+    def with_children(self, label: str) -> set[str]:
+        """The labels whose mentions are also mentions of `label`."""
+        return {label, *(child for child, own in self.child_labels.items() if own == label)}
+
     def count_overlaps(self, index: int, earlier_label: str, taken: int, left: int) -> None:
         counts = self.overlaps.setdefault(index, {})
         old_taken, old_left = counts.get(earlier_label, (0, 0))
