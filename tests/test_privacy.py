@@ -135,6 +135,7 @@ def test_a_removed_label_keeps_only_the_score_that_other_labels_need(trained, co
     head = trained.get_pipe(component).head
     assert head.linear.mention_sums.any(dim=1).tolist() == [True, True]
     spacy_crup.remove_labels(trained, ["LOC"])
+    assert head.linear.weights[1].any() == (component != "linear_ner")
     for name, tensor in head.state_dict().items():
         if name.endswith("_sums"):
             assert tensor.any(dim=1).tolist() == [True, False], name

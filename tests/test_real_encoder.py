@@ -155,3 +155,13 @@ def test_a_term_list_leads_to_unlisted_names_and_to_one_sense_of_a_term(real_enc
     assert len(found & {"ibuprofen", "metformin", "amoxicillin"}) >= max(2, len(found) - 1)
     drug, other = nlp("She got hooked on speed and heroin."), nlp("Mind the speed limit.")
     assert ("speed", "DRUG") in entities(drug) and not other.ents
+
+
+def test_labels_that_touch_and_nest_cost_the_earlier_ones_nothing(real_encoder):
+    nlp, folder = spacy.blank("en"), Path(__file__).parents[1] / "assets" / "schema"
+    scores = []
+    for file, label in (("clinical", "DRUG"), ("dose", "DOSE"), ("prescription", "PRESCRIPTION")):
+        spacy_crup.learn(nlp, folder / f"{file}.jsonl", labels=[label], measure=False)
+        scores.append(spacy_crup.evaluate(nlp, folder / "clinical_test.jsonl", labels=["DRUG"]))
+    assert scores[0].micro.f1 > 0.75
+    assert [one.micro.f1 for one in scores] == pytest.approx([scores[0].micro.f1] * 3, abs=0.02)

@@ -23,6 +23,7 @@ from benchmarks.recipe import without_folder
 from benchmarks.tasks import first_mentions
 from spacy_crup.corpus import read_corpus
 from spacy_crup.errors import CrupError
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.scoring import Counts, score_entities
 from spacy_crup.workflow.evaluate import entity_labels, predict_entities
 
@@ -118,10 +119,13 @@ def corrections_in_a_row(
         method.learn(masked([doc], [label]), [label])
         corrected.append(doc)
         mended += is_right(doc)
+    holding = sum(map(is_right, corrected))
+    _forget_texts(method)
     return {
         "corrections": len(corrected),
         "mended_at_once": mended,
-        "holding": sum(map(is_right, corrected)),
+        "holding": holding,
+        "holding_by_weights": sum(map(is_right, corrected)),
         "f1_before": before,
         "f1_after": _f1(method, test, label),
     }
@@ -219,6 +223,7 @@ class _Trials:
             except CrupError as error:
                 self.experiment.log(f"Refused: {error}")
                 return {"refused": True, "mended": False, "lost": 0.0}
+            _forget_texts(method)
             mended = _errors(score_entities([doc], method.predict([doc]), [label]).micro) == (0, 0)
             return {"refused": False, "mended": mended, "lost": before - test_f1(method.nlp)}
 
@@ -248,3 +253,9 @@ def _f1(method: Ours, test: BaseOutput, label: str) -> float:
 
 def _errors(counts: Counts) -> tuple[int, int]:
     return counts.false_positives, counts.false_negatives
+
+
+def _forget_texts(method: Ours) -> None:
+    """A corrected text that is on record is right in any case. This leaves it to the weights."""
+    for component in learners(method.nlp):
+        component.table.corrected.clear()

@@ -61,7 +61,9 @@ def with_corrections(table: LabelTable, doc: Doc, found: Sequence[Found]) -> lis
                 one
                 for one in found
                 if not (one.label_index in indices and one.start in inside)
-                and not (one[:2] in spans and _are_rivals(table, label, table.names[one.label_index]))
+                and not (
+                    one[:2] in spans and _are_rivals(table, label, table.names[one.label_index])
+                )
             ]
             found += [Found(start, end, index, 1.0) for start, end in spans]
     return found

@@ -21,6 +21,9 @@ from spacy_crup.pipeline.label_table import LabelTable
 # Beyond _RECALL_MENTIONS, it falls with the square root of the mentions' number.
 _RECALL_OFFSET = 1.0
 _RECALL_MENTIONS = 25
+# Texts are corrections if the model makes this few mistakes in them, or has this share wrong.
+_FEW_MISTAKES = 3
+_MOSTLY_WRONG = 0.9
 # The most weight, in texts, that is added to corrections that the model still gets wrong.
 _CORRECTION_WEIGHT = 128.0
 # A correction must hold with this share of its change taken back, so that it reaches similar texts.
@@ -73,7 +76,7 @@ class MapFit:
         # The recognizer's own training data is gone, so it is distilled on unannotated text.
         others = (builder.inherited(texts, indices) for texts in self.unannotated.texts)
         anchors = [self._term(other, indices, 1.0) for other in others]
-        self._revise(self._solver(indices), indices, examples, anchors, _CORRECTION_WEIGHT)
+        self._revise(self._solver(indices), indices, examples, anchors, insist=True)
 
     def _fit_own(self) -> None:
         builder, texts = self.builder, self._texts
@@ -141,15 +144,16 @@ class MapFit:
         indices: list[int],
         examples: LossTerm,
         anchors: Sequence[LossTerm] = (),
-        budget: float | None = None,
+        *,
+        insist: bool = False,
     ) -> None:
-        """Fit known labels, and double the weight of texts that stay wrong while the budget lasts.
+        """Fit known labels, and double the weight of corrections that stay wrong, within a budget.
 
         One text is weak evidence against all that a label has seen, but it was sent to be obeyed.
         """
         offsets = torch.zeros_like(solver.change)
         offsets[:, 0, 0] = self._posterior.recall_offsets[indices]
-        budget = budget or _correction_budget(examples, offsets)
+        budget = _CORRECTION_WEIGHT * (insist or _are_corrections(examples, offsets))
         self._solve_first(solver, examples, *anchors)
         while True:
             mistakes = examples.mistakes((1 - _CORRECTION_MARGIN) * solver.change + offsets)
@@ -189,9 +193,9 @@ class MapFit:
         return torch.zeros_like(posterior.weights[index, 0])
 
 
-def _correction_budget(examples: LossTerm, change: Tensor) -> float:
-    """Full for a lone mistake or a file of mistakes. Other texts are examples, and noisy."""
+def _are_corrections(examples: LossTerm, change: Tensor) -> bool:
+    """Whether they hold only a few mistakes, or hardly anything else. Other examples are noisy."""
     wrong = examples.mistakes(change)
-    texts = int(examples.chain.layout.sum(wrong.long()).count_nonzero())
-    words = int((wrong | in_gold_entity(cast(Tensor, examples.allowed))).sum())
-    return _CORRECTION_WEIGHT * max(int(wrong.sum()) / max(words, 1), 1 / max(texts, 1)) ** 4
+    mistakes = (wrong & (examples.chain.layout.starts | ~wrong.roll(1))).sum()
+    concerned = wrong | in_gold_entity(cast(Tensor, examples.allowed))
+    return bool(mistakes <= _FEW_MISTAKES or wrong.sum() > _MOSTLY_WRONG * concerned.sum())

@@ -4,6 +4,7 @@ A merged label has several indices. Where all labels share one chain, a removed 
 on competing for words unseen, so that no edit moves another entity.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -109,3 +110,12 @@ def as_labels(labels: Iterable[str]) -> list[str]:
 def check_name(label: object) -> None:
     if not isinstance(label, str) or not label.strip() or label == "O":
         raise CrupError(f"{label!r} cannot be a label. Use a name that is neither empty nor 'O'.")
+
+
+def twin_of(label: str, others: Iterable[str]) -> str | None:
+    """The first of `others` that differs from `label` only by case or joiners."""
+    return next((other for other in others if _letters(other) == _letters(label) != ""), None)
+
+
+def _letters(label: str) -> str:
+    return re.sub(r"[-_\s]", "", str(label).casefold())

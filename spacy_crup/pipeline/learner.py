@@ -12,11 +12,12 @@ from spacy.util import minibatch
 from thinc.api import Optimizer
 
 from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.errors import CrupError
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
 from spacy_crup.pipeline.features import TEXTS_AT_ONCE
 from spacy_crup.pipeline.gold import Gold, count_words, in_parts, read_examples, read_gold
-from spacy_crup.pipeline.label_table import as_labels, check_name
+from spacy_crup.pipeline.label_table import as_labels, check_name, twin_of
 from spacy_crup.pipeline.meta import refresh_meta
 from spacy_crup.pipeline.ordinary import ordinary_golds, standardize
 from spacy_crup.pipeline.recognizer import Recognizer
@@ -82,7 +83,7 @@ class Learner(Recognizer):
         return 1
 
     def remove_labels(self, labels: Sequence[str]) -> None:
-        """Their scores stay only while there are other labels to keep off their words."""
+        """In a shared chain, their scores stay while other labels must keep off their words."""
         self.table.remove(labels)
         self.end_task()
         if self.model.is_initialized:
@@ -357,6 +358,12 @@ class Learner(Recognizer):
         check_name(label)
         if label in self.labels:
             return False
+        shown = self.table.shown
+        if twin := twin_of(label, filter(None, (shown[i] for i in self._taught_indices()))):
+            raise CrupError(
+                f"'{self.name}' has learned {twin}, and a second label {label} would take its "
+                f"entities. Spell it {twin}, or give it a name that differs by more."
+            )
         self.table.names.append(label)
         self.vocab.strings.add(label, allow_transient=False)
         if self.model.is_initialized:

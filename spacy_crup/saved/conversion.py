@@ -43,3 +43,6 @@ def move_scores(solved: Learner, linear: Learner) -> None:
     linear.head.to(head.taught.device)
     linear.table = deepcopy(solved.table)
     linear.head.erase(linear.table.removed)
+    # A low threshold used to hide little. Now it would show much more.
+    own = solved.thresholds.items()
+    linear.table.thresholds = {label: one for label, one in own if one > linear.default_threshold}

@@ -1,4 +1,4 @@
-"""Edit a pipeline's labels without training. No other entity moves, and learning can go on."""
+"""Edit a pipeline's labels without training. Learning can go on afterwards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ def merge_labels(nlp: Language, labels: Sequence[str], *, into: str) -> None:
 
 
 def remove_labels(nlp: Language, labels: Sequence[str]) -> None:
-    """Remove labels, and erase what can be erased of them. Their words go to no other label.
+    """Remove labels, and erase what can be erased of them. `linear_ner` is as it was before them.
 
     nlp: The pipeline, which is changed in place.
     labels: The labels to remove.
@@ -86,7 +86,7 @@ def remove_labels(nlp: Language, labels: Sequence[str]) -> None:
 
 
 def set_threshold(nlp: Language, label: str, threshold: float) -> None:
-    """Show only those entities of a label whose confidence reaches a threshold.
+    """Show those entities of a label whose confidence reaches a threshold.
 
     nlp: The pipeline, which is changed in place.
     label: The label.

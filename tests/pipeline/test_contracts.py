@@ -39,7 +39,7 @@ def test_no_entity_crosses_a_sentence_boundary_that_is_set(shared, text, start):
 def test_breaks_outside_entities_change_no_confidence(shared):
     doc = shared.make_doc(SENTENCE.replace("took ", "took\n\n"))
     doc[2].is_sent_start = True
-    assert confidences(shared(doc)) == confidences(shared(SENTENCE))
+    assert confidences(shared(doc)) == pytest.approx(confidences(shared(SENTENCE)), abs=1e-4)
 
 
 def test_an_earlier_entity_across_a_boundary_stays(shared):

@@ -14,7 +14,7 @@ from spacy_crup.pipeline.storage import FORMAT_VERSION
 from spacy_crup.workflow.learn.task_labels import known_labels
 from tests.saved.freeze import HERE, found_by
 from tests.support.tiny import toy_docs
-from tests.support.training import contents, marked, predictions, roughly, update, worst_f1
+from tests.support.training import contents, marked, predictions, update, worst_f1
 
 SAVED = sorted(HERE.glob("pipelines/*/*.json"))
 pytestmark = pytest.mark.filterwarnings("ignore:.*no longer a setting")
@@ -83,13 +83,16 @@ def test_a_component_whose_labels_were_all_solved_becomes_a_linear_ner(name):
     before, history = predictions(nlp), spacy_crup.list_labels(nlp)
     report = spacy_crup.learn(nlp, [marked(nlp.vocab, "Zyxqwvut/NONCE")], measure=False)
     assert (report.component, report.converted_from) == ("linear_ner", "fscil_crf_ner")
-    (component,) = learners(nlp)
+    assert len(learners(nlp)) == 1
     assert nlp.get_pipe_meta("linear_ner").factory == "linear_ner"
-    assert [one[2:] for one in map(astuple, spacy_crup.list_labels(nlp))][:-1] == [
-        astuple(one)[2:] for one in history
+    assert [one[3:] for one in map(astuple, spacy_crup.list_labels(nlp))][:-1] == [
+        astuple(one)[3:] for one in history
     ]
-    component.head.taught[-1] = False
-    assert predictions(nlp) == roughly(before)
+    # The labels are now decoded apart, so only their confidences may differ.
+    spacy_crup.remove_labels(nlp, ["NONCE"])
+    assert [[one[:3] for one in own] for own in predictions(nlp)] == [
+        [one[:3] for one in own] for own in before
+    ]
 
 
 @pytest.mark.parametrize("name", ["from_prior", "blended"])

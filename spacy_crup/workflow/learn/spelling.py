@@ -1,6 +1,5 @@
 """A label that the pipeline has learned is the same label in another case or with other joiners."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from spacy_crup.corpus.checks import corpus_problems
 from spacy_crup.corpus.problems import show, show_all
 from spacy_crup.corpus.terms import Term, TermSource, read_terms
 from spacy_crup.errors import CrupError
-from spacy_crup.pipeline.label_table import as_labels
+from spacy_crup.pipeline.label_table import as_labels, twin_of
 from spacy_crup.workflow.learn.task_labels import added_labels, known_labels
 
 
@@ -25,7 +24,7 @@ class Speller:
         self._respelled: dict[str, str] = {}
 
     def label(self, label: str) -> str:
-        if label not in self._known and (twin := _twin(label, self._added)):
+        if label not in self._known and (twin := twin_of(label, self._added)):
             return self._respelled.setdefault(label, twin)
         return label
 
@@ -62,7 +61,7 @@ class Speller:
             for label, twin in self._respelled.items()
         ]
         for label in taught:
-            if label not in self._known and (twin := _twin(label, self._known)):
+            if label not in self._known and (twin := twin_of(label, self._known)):
                 cause = f"{show(label)} is learned as a new label, beside the pipeline's {twin}."
                 fix = f"To correct {twin} instead, spell it that way."
                 problems.append(Problem("similar-labels", cause, fix))
@@ -83,11 +82,3 @@ class Speller:
             sought = {self.label(label) for label in labels if label not in unsought}
             doc.spans[UNSOUGHT_KEY].attrs["labels"] = sorted({*map(self.label, unsought)} - sought)
         return doc
-
-
-def _twin(label: str, others: Iterable[str]) -> str | None:
-    return next((other for other in others if _letters(other) == _letters(label) != ""), None)
-
-
-def _letters(label: str) -> str:
-    return re.sub(r"[-_\s]", "", str(label).casefold())
