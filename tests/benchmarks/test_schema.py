@@ -48,6 +48,7 @@ def test_corrections_follow_the_model_and_count_those_that_hold(monkeypatch):
         "corrections": 2,
         "mended_at_once": 2,
         "holding": 1,
+        "holding_by_weights": 1,
         "f1_before": 1,
         "f1_after": 0,
     }
