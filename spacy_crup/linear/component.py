@@ -49,7 +49,7 @@ class LinearRecognizer(RevisingRecognizer, Learner):
         for index in self.table.indices([label]):
             counts = self.table.overlaps.get(index, {}).get(earlier_label, (0, 0))
             taken, left = taken + counts[0], left + counts[1]
-        return min(1 / (1 + (taken / left) ** 0.5), self.head.scoring.highest_needed)
+        return 1 / (1 + (taken / left) ** self.head.scoring.overlap_power)
 
     def _learn_batch(self, batch: Sequence[Gold]) -> float:
         unseen, fitter = self._take_in(batch), self.task.fitter

@@ -21,8 +21,8 @@ class Scoring(NamedTuple):
     likeness_weight: float = 20.0
     #: Each kind of earlier entity starts as if the examples had taken and left this many.
     assumed_overlaps: float = 3.0
-    #: The most confidence that it can take to replace an earlier entity.
-    highest_needed: float = 0.75
+    #: The odds needed to replace one are this power of the ratio of those left to those taken.
+    overlap_power: float = 0.25
     #: Without a prior, the transition scores for continuing a mention and for touching one.
     extend_score: float = 1.0
     touch_score: float = -3.0

@@ -14,13 +14,9 @@ from spacy_crup.linear.neighbours import count_overlaps, denials, rival_margins,
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.solver import LossTerm, Solver
 from spacy_crup.linear.unannotated import UNANNOTATED_WEIGHT, Unannotated
-from spacy_crup.pipeline.gold import Gold, allowed_tags, end_to_end, in_gold_entity
+from spacy_crup.pipeline.gold import Gold, allowed_tags, count_words, end_to_end, in_gold_entity
 from spacy_crup.pipeline.label_table import LabelTable
 
-# F1 is best served by a threshold below one half, so prediction adds this to a mention's score.
-# Beyond _RECALL_MENTIONS, it falls with the square root of the mentions' number.
-_RECALL_OFFSET = 1.0
-_RECALL_MENTIONS = 25
 # Texts are corrections if the model makes this few mistakes in them, or has this share wrong.
 _FEW_MISTAKES = 3
 _MOSTLY_WRONG = 0.9
@@ -93,8 +89,9 @@ class MapFit:
         label, shift = builder.table.names[index], self._add_mentions(index, texts)
         if not posterior.started[index]:
             return  # It waits for its first mention.
-        scarcity = _RECALL_MENTIONS / posterior.mention_counts[index].item()
-        posterior.recall_offsets[index] = _RECALL_OFFSET * min(scarcity, 1) ** 0.5
+        posterior.add_words(
+            index, count_words(gold for gold in texts.golds if label not in gold.silent_on)
+        )
 
         solver, view = self._solver(indices, shift[None]), builder.own(texts, indices)
         allowed = allowed_tags(texts.golds, LabelTable([label]), [label]).to(shift.device)

@@ -17,6 +17,12 @@ from spacy_crup.prior.scores import ALL, Design, LinearScores
 # rises faster than their curvature says.
 _MEAN_WEIGHT = 4.0
 _SPREAD_WEIGHT = 8.0
+# Few mentions leave a label short of recall, and more so among many other words. The offset for
+# that is 1 at this many mentions, or with this many words to a mention, whichever gives less.
+_RECALL_MENTIONS = 25
+USUAL_WORDS = 20
+_SPARSITY_RANGE = (0.5, 3.0)
+_SPARSITY_POWER = 0.3
 
 
 class Curvature(NamedTuple):
@@ -31,6 +37,8 @@ class Posterior(LinearScores):
 
     #: What prediction, but not fitting, adds to each label's B score: (labels,).
     recall_offsets: Tensor
+    #: How many words each label's examples had: (labels,).
+    word_counts: Tensor
     #: The score by which an earlier recognizer's decision wins until it is corrected: (labels,).
     decision_margins: Tensor
     #: The sum of p(1 - p) over the words that each label was fitted to: (labels,).
@@ -40,13 +48,14 @@ class Posterior(LinearScores):
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
-        for name in ("recall_offsets", "decision_margins", "information"):
+        for name in ("recall_offsets", "word_counts", "decision_margins", "information"):
             self.register_buffer(name, torch.zeros(0))
         self.register_buffer("marked_sums", torch.zeros(0, self.weights.shape[2]))
 
     def grow(self, label_count: int) -> None:
         missing = label_count - len(self.weights)
         self.recall_offsets = pad(self.recall_offsets, (0, missing))
+        self.word_counts = pad(self.word_counts, (0, missing))
         self.decision_margins = pad(self.decision_margins, (0, missing))
         self.information = pad(self.information, (0, missing))
         self.marked_sums = pad(self.marked_sums, (0, 0, 0, missing))
@@ -54,6 +63,14 @@ class Posterior(LinearScores):
 
     def forward(self, design: Design, labels: list[int] | slice = ALL) -> Tensor:
         return super().forward(design, labels) + pad(self.recall_offsets[labels, None], (0, 1))
+
+    def add_words(self, label: int, count: int) -> None:
+        """Count the words of some examples, whose mentions have been added already."""
+        self.word_counts[label] += count
+        mentions = self.mention_counts[label]
+        sparsity = (self.word_counts[label] / mentions / USUAL_WORDS).clamp(*_SPARSITY_RANGE)
+        scarcity = _RECALL_MENTIONS / mentions
+        self.recall_offsets[label] = torch.minimum(scarcity.sqrt(), sparsity**_SPARSITY_POWER)
 
     def likeness(self, rows: Design, labels: Tensor) -> Tensor:
         """Each row's cosine to the mean of its label's marked words: (rows,).

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from spacy_crup.linear.posterior import Posterior
+from spacy_crup.linear.posterior import USUAL_WORDS, Posterior
 from spacy_crup.nn.tags import OUTSIDE, per_tag
 from spacy_crup.papers.crup.head import PrototypeHead, Representations
 from spacy_crup.papers.fscil.head import CrfHead
@@ -139,6 +139,7 @@ def _summarize_curvature(arguments: dict[str, Any], weights: dict[str, Tensor]) 
     sizes = weights.pop("linear.curvature")[:, 1 : 1 + width].float().square().mean(dim=1)
     labels = weights.pop("linear.curvature_labels")
     weights["linear.information"] = torch.zeros_like(counts).index_add(0, labels, sizes)
+    weights["linear.word_counts"] = USUAL_WORDS * counts
     parts = [counts[:, None], pad(weights["linear.mention_sums"], (width, 0))]
     weights["linear.marked_sums"] = torch.cat(parts, dim=1)
 

@@ -10,7 +10,7 @@ from spacy.vocab import Vocab
 
 import spacy_crup
 from spacy_crup import CrupError
-from spacy_crup.linear import incremental, map_fit
+from spacy_crup.linear import incremental
 from tests.support.tiny import (
     blank_with,
     entities,
@@ -32,10 +32,10 @@ from tests.support.training import (
 
 @pytest.fixture
 def learn(tiny_encoder, prior):
-    def run(nlp, docs, text=None, **settings):
+    def run(nlp, docs, text=None, labels=None, **settings):
         config = {"components": {"linear_ner": {"prior": prior} | settings}}
         return spacy_crup.learn(
-            nlp, docs, text=text, encoder=tiny_encoder, config=config, measure=False
+            nlp, docs, text=text, labels=labels, encoder=tiny_encoder, config=config, measure=False
         )
 
     return run
@@ -133,14 +133,12 @@ def test_the_command_writes_a_prior_and_refuses_bad_input(cli, tiny_encoder, tmp
     assert status == 1 and "already exists" in errors
 
 
-def test_the_recall_offset_falls_as_mentions_add_up(learn, monkeypatch):
-    monkeypatch.setattr(map_fit, "_RECALL_MENTIONS", 1)
+def test_the_recall_offset_rises_with_the_other_words_and_falls_as_mentions_add_up(learn):
     nlp, offsets = spacy.blank("xx"), []
-    for drugs in (["aspirin"], ["codeine", "insulin", "folic_acid"]):
-        docs = [marked(nlp.vocab, f"Chen took {drug}/DRUG .") for drug in drugs]
-        learn(nlp, docs)
+    for text in ("Chen took aspirin/DRUG .", "we gave some " * 20, "codeine/DRUG , " * 99):
+        learn(nlp, [marked(nlp.vocab, text)], labels=["DRUG"])
         offsets += nlp.get_pipe("linear_ner").head.posterior.recall_offsets.tolist()
-    assert offsets == [1, 0.5]
+    assert offsets == pytest.approx([0.5**0.3, 3**0.3, 0.5])
 
 
 @pytest.mark.parametrize(

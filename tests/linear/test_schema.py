@@ -182,7 +182,7 @@ def test_the_examples_decide_how_sure_a_label_must_be_to_replace_an_entity(learn
         assert replaced == [("in Oslo", label)] * is_won
         return is_won
 
-    table = [[wins(label, one) for one in (0.42, 0.6, 0.8)] for label in ("TOWN", "NEW", "WORD")]
+    table = [[wins(label, one) for one in (0.45, 0.55, 0.8)] for label in ("TOWN", "NEW", "WORD")]
     assert table == [[True, True, True], [False, True, True], [False, False, True]]
 
 
