@@ -16,17 +16,15 @@ from spacy_crup.pipeline.decoding import Found, visible_words
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.label_table import LabelTable
 
-# A task with more texts than this brings further examples, and not corrections.
-_MOST_TEXTS = 200
 # A shorter text could be found from its checksum, by trying all words.
 _FEWEST_WORDS = 4
 _SENTENCE_ENDS = frozenset(Sentencizer.default_punct_chars)
 
 
 def record_corrections(
-    table: LabelTable, golds: Sequence[Gold], known: Collection[str], *, task_size: int
+    table: LabelTable, golds: Sequence[Gold], known: Collection[str], *, keep: bool
 ) -> None:
-    """Keep what `golds` say of the `known` labels, in place of anything said of them before."""
+    """Drop what was said of the `known` labels in these texts, and `keep` what `golds` say."""
     for gold, label in product(golds, known):
         if label in gold.silent_on:
             continue
@@ -38,7 +36,7 @@ def record_corrections(
                 texts[key] = [span for span in texts[key] if span not in spans]
         texts = table.corrected.setdefault(label, {})
         texts.pop(key, None)
-        if task_size <= _MOST_TEXTS and len(gold.words) >= _FEWEST_WORDS and not own.missing:
+        if keep and len(gold.words) >= _FEWEST_WORDS and not own.missing:
             texts[key] = spans
 
 
@@ -82,7 +80,8 @@ def _passages(
     cuts = [
         word
         for word, (last, token) in enumerate(pairwise(tokens), 1)
-        if words[word - 1] in _SENTENCE_ENDS or "\n" in doc[last + 1 : token].text
+        if words[word - 1] in _SENTENCE_ENDS
+        or (token > last + 1 and "\n" in doc[last + 1 : token].text)
     ]
     offsets = _offsets(words)
     cut_at = {offsets[word]: word for word in (0, *cuts, len(words))}

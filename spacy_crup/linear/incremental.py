@@ -17,6 +17,8 @@ from spacy_crup.pipeline.task import Progress
 _FIT_WORDS = 100_000
 # A task is fitted anew each time that its words have grown by this factor.
 _GROWTH = 1.5
+# A task with more texts than this brings further examples, and not corrections.
+_MOST_CORRECTIONS = 200
 
 
 class IncrementalFitter:
@@ -55,7 +57,7 @@ class IncrementalFitter:
         if is_due:
             self._return_to_start()
             texts, self._words_at_once = self._texts, self._words
-        parts = list(_parts(texts))
+        parts, is_small = list(_parts(texts)), self._count <= _MOST_CORRECTIONS
         ordinary, raw = (self._ordinary, self._raw) if is_due or is_first else ((), ())
         unannotated = Unannotated(self._builder, ordinary, raw)
         for done, part in enumerate(parts):
@@ -66,10 +68,11 @@ class IncrementalFitter:
                 labels=labels,
                 unannotated=unannotated,
                 new=set(self._builder.table.indices(labels)) - self._fitted(),
+                is_small=is_small,
                 effort=effort,
             ).run()
         known = [label for label in labels if label in self._known]
-        record_corrections(self._builder.table, texts, known, task_size=self._count)
+        record_corrections(self._builder.table, texts, known, keep=is_small)
         on_progress(len(parts), len(parts))
         return effort
 

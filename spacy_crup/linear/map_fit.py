@@ -22,8 +22,8 @@ _FEW_MISTAKES = 3
 _MOSTLY_WRONG = 0.9
 # The most weight, in texts, that is added to corrections that the model still gets wrong.
 _CORRECTION_WEIGHT = 128.0
-# A correction must hold with this share of its change taken back, so that it reaches similar texts.
-_CORRECTION_MARGIN = 0.1
+# How probable each word of a correction must become, which clears the default threshold either way.
+_CORRECTED = 0.65
 
 
 @dataclass
@@ -45,6 +45,8 @@ class MapFit:
     unannotated: Unannotated
     #: The label indices that have had no examples before these.
     new: Collection[int]
+    #: Whether the task is so small that its texts may be corrections.
+    is_small: bool
     effort: Effort = field(default_factory=Effort)
 
     def run(self) -> None:
@@ -89,9 +91,8 @@ class MapFit:
         label, shift = builder.table.names[index], self._add_mentions(index, texts)
         if not posterior.started[index]:
             return  # It waits for its first mention.
-        posterior.add_words(
-            index, count_words(gold for gold in texts.golds if label not in gold.silent_on)
-        )
+        annotated = [gold for gold in texts.golds if label not in gold.silent_on]
+        posterior.add_words(index, count_words(annotated))
 
         solver, view = self._solver(indices, shift[None]), builder.own(texts, indices)
         allowed = allowed_tags(texts.golds, LabelTable([label]), [label]).to(shift.device)
@@ -150,13 +151,13 @@ class MapFit:
         """
         offsets = torch.zeros_like(solver.change)
         offsets[:, 0, 0] = self._posterior.recall_offsets[indices]
-        budget = _CORRECTION_WEIGHT * (insist or _are_corrections(examples, offsets))
+        insist = insist or (self.is_small and _are_corrections(examples, offsets))
         self._solve_first(solver, examples, *anchors)
         while True:
-            mistakes = examples.mistakes((1 - _CORRECTION_MARGIN) * solver.change + offsets)
+            mistakes = examples.agreement(solver.change + offsets) < _CORRECTED
             wrong = examples.chain.layout.sum(mistakes.long()) > 0
             doubled = examples.weights * (1 + wrong)
-            if not wrong.any() or (doubled - 1).sum() > budget:
+            if not (insist and wrong.any()) or (doubled - 1).sum() > _CORRECTION_WEIGHT:
                 return self._remember(solver, indices, examples)
             examples = replace(examples, weights=doubled)
             solver.solve([examples, *anchors])
@@ -192,7 +193,7 @@ class MapFit:
 
 def _are_corrections(examples: LossTerm, change: Tensor) -> bool:
     """Whether they hold only a few mistakes, or hardly anything else. Other examples are noisy."""
-    wrong = examples.mistakes(change)
+    wrong = examples.agreement(change) < 0.5
     mistakes = (wrong & (examples.chain.layout.starts | ~wrong.roll(1))).sum()
     concerned = wrong | in_gold_entity(cast(Tensor, examples.allowed))
     return bool(mistakes <= _FEW_MISTAKES or wrong.sum() > _MOSTLY_WRONG * concerned.sum())

@@ -60,9 +60,9 @@ class LossTerm:
         loss = (self.weights * (chain.log_partition - target)).sum()
         return loss, (errors.T.float() @ self.design).view_as(change)
 
-    def mistakes(self, change: Tensor) -> Tensor:
-        """Where the best paths, after a change, break the annotation: (words,)."""
-        return ~cast(Tensor, self.allowed).gather(1, self.after(change).argmax[:, None])[:, 0]
+    def agreement(self, change: Tensor) -> Tensor:
+        """Each word's probability, after a change, of a tag that is allowed: (words,)."""
+        return (self.after(change).marginals * cast(Tensor, self.allowed)).sum(dim=1)
 
     def fisher_weights(self, change: Tensor) -> Tensor:
         """p(1 - p) of each label at each word whose annotation concerns it: (words, labels)."""

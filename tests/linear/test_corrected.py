@@ -6,7 +6,7 @@ import pytest
 import spacy
 
 import spacy_crup
-from spacy_crup.linear import corrected
+from spacy_crup.linear import incremental
 from tests.support.tiny import entities
 from tests.support.training import contents, marked, teach, toy_texts
 
@@ -63,7 +63,7 @@ def test_the_latest_word_on_a_text_holds(contradicted, monkeypatch):
     assert entities(contradicted(text)) == [("Chen", "PER"), ("Peru", "PER")]
     correct(contradicted, "yesterday Chen flew to Peru/LOC .")
     assert entities(contradicted(text)) == [("Chen", "PER"), ("Peru", "LOC")]
-    monkeypatch.setattr(corrected, "_MOST_TEXTS", 0)
+    monkeypatch.setattr(incremental, "_MOST_CORRECTIONS", 0)
     correct(contradicted, text)
     assert places(contradicted(text)) == []
 
