@@ -17,6 +17,8 @@ class Scoring(NamedTuple):
 
     #: The least probability of a mention, unless its label has a threshold.
     threshold: float = 0.4
+    #: The share of a label's recall offset that its I score gets, since long spans are less sure.
+    inside_share: float = 0.3
     #: Between rivals, what the cosine to a label's marked words counts for, in logits.
     likeness_weight: float = 20.0
     #: Each kind of earlier entity starts as if the examples had taken and left this many.

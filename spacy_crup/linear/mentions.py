@@ -57,6 +57,7 @@ class Claims:
             for index in indices
         ]
         self._scores = head.posterior(design, indices)
+        self._scores[:, :, 1] += head.scoring.inside_share * head.posterior.recall_offsets[indices]
         self._marginals = head(self._scores, layout).marginals
 
     def mentions(self) -> list[Found]:
