@@ -94,7 +94,8 @@ class MapFit:
         annotated = [gold for gold in texts.golds if label not in gold.silent_on]
         posterior.add_words(index, count_words(annotated))
 
-        solver, view = self._solver(indices, shift[None]), builder.own(texts, indices)
+        lookalikes = None if index in self.new else self.unannotated.lookalikes(index)
+        solver, view = self._solver(indices, shift[None], lookalikes), builder.own(texts, indices)
         allowed = allowed_tags(texts.golds, LabelTable([label]), [label]).to(shift.device)
         examples = self._term(view, indices, 1.0, allowed)
         if index in self.new:
@@ -127,10 +128,12 @@ class MapFit:
         else:
             self._revise(solver, indices, examples)
 
-    def _solver(self, indices: list[int], shifts: Tensor | None = None) -> Solver:
+    def _solver(
+        self, indices: list[int], shifts: Tensor | None = None, lookalikes: Tensor | None = None
+    ) -> Solver:
         deviations = torch.stack([self._posterior.deviations(index) for index in indices])
         shifts = torch.zeros_like(deviations) if shifts is None else shifts
-        return Solver(deviations, shifts, self._posterior.curvature(indices))
+        return Solver(deviations, shifts, self._posterior.curvature(indices, lookalikes))
 
     def _solve_first(self, solver: Solver, examples: LossTerm, *others: LossTerm) -> None:
         self.effort.loss += examples.loss(solver.change)[0].item()

@@ -2,7 +2,8 @@
 
 Later examples are fitted against its precision, so they add to the earlier ones and the model stays
 the same size. The exact curvature Σ p(1 - p) zzᵀ would hold every word z that the label has seen.
-So it is taken from a model of those words: the marked ones' mean, and equal spread around it.
+So it is taken from a model of those words: the marked ones' mean, the words of ordinary text that
+the label is least sure of, and equal spread in all directions.
 """
 
 from typing import Any, NamedTuple
@@ -13,10 +14,12 @@ from torch.nn.functional import cosine_similarity, pad
 
 from spacy_crup.prior.scores import ALL, Design, LinearScores
 
-# What the mean and the spread count for. Both are above 1, since the loss of well-fitted examples
-# rises faster than their curvature says.
-_MEAN_WEIGHT = 4.0
-_SPREAD_WEIGHT = 8.0
+# What the three count for. All are above 1, since the loss of well-fitted examples rises faster
+# than their curvature says. Without ordinary text, the spread has to do its work too.
+_MEAN_WEIGHT = 2.0
+_LOOKALIKE_WEIGHT = 2.0
+_SPREAD_WEIGHT = 3.0
+_LONE_SPREAD_WEIGHT = 8.0
 # Few mentions leave a label short of recall, and more so among many other words. The offset for
 # that is 1 at this many mentions, or with this many words to a mention, whichever gives less.
 _RECALL_MENTIONS = 25
@@ -26,9 +29,9 @@ _SPARSITY_POWER = 0.3
 
 
 class Curvature(NamedTuple):
-    """For each label, the matrix rrᵀ + diag(d). Both parts are (labels, columns)."""
+    """For each label, RᵀR + diag(d). Shapes: R (labels, rows, columns), d (labels, columns)."""
 
-    row: Tensor
+    rows: Tensor
     diagonal: Tensor
 
 
@@ -80,16 +83,21 @@ class Posterior(LinearScores):
         vectors = rows.features if self.prior is None else rows.embeddings
         return cosine_similarity(vectors, self.marked_sums[labels, -vectors.shape[1] :])
 
-    def curvature(self, labels: list[int]) -> Curvature:
-        """That of the loss of the labels' earlier examples."""
+    def curvature(self, labels: list[int], lookalikes: Tensor | None = None) -> Curvature:
+        """That of the loss of the labels' earlier examples.
+
+        `lookalikes` (rows, columns) are words, each scaled by the root of its share.
+        """
         sums, information = self.marked_sums[labels], self.information[labels, None]
         # Each feature has a variance of 1, and the embedding a length of 1.
         spread, embedding_width = torch.ones_like(sums), self.mention_sums.shape[1]
         spread[:, spread.shape[1] - embedding_width :] /= embedding_width
         means = sums / sums[:, :1].clamp(min=1)
-        return Curvature(
-            (_MEAN_WEIGHT * information).sqrt() * means, _SPREAD_WEIGHT * information * spread
-        )
+        rows, weight = _MEAN_WEIGHT**0.5 * means[:, None], _LONE_SPREAD_WEIGHT
+        if lookalikes is not None:
+            others = _LOOKALIKE_WEIGHT**0.5 * lookalikes.expand(len(labels), -1, -1)
+            rows, weight = torch.cat([rows, others], dim=1), _SPREAD_WEIGHT
+        return Curvature(information[:, None].sqrt() * rows, weight * information * spread)
 
     def erase_examples(self, labels: list[int]) -> None:
         super().erase_examples(labels)

@@ -93,7 +93,7 @@ class Solver:
         self._shares = deviations.new_tensor([[1.0], [BOUNDARY_SHARE]])
         self._deviations = deviations
         # The unknowns are in units of the deviations, where S is the identity.
-        self._row = (curvature.row * deviations)[:, None]
+        self._rows = curvature.rows * deviations[:, None]
         self._diagonal = (curvature.diagonal * deviations.square())[:, None]
         self._unknowns = deviations.new_zeros(len(deviations), 2, deviations.shape[1])
         self._mean = torch.zeros_like(self._unknowns)
@@ -110,8 +110,8 @@ class Solver:
 
         def objective() -> Tensor:
             self.steps += 1
-            along = (unknowns * self._row).sum(dim=2, keepdim=True)
-            memory = self._shares * (along * self._row + self._diagonal * unknowns)
+            along = unknowns @ self._rows.mT
+            memory = self._shares * (along @ self._rows + self._diagonal * unknowns)
             offset = unknowns - self._mean
             total = (offset.square() + memory * unknowns).sum().double() / 2
             gradient = offset + memory

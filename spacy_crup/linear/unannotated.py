@@ -1,4 +1,4 @@
-"""Unannotated text, which shows a new label what it is not."""
+"""Unannotated text, which shows a new label what it is not, and a known one what to keep."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from spacy_crup.linear.design import DesignBuilder, Texts
 from spacy_crup.linear.solver import LossTerm
@@ -19,6 +20,7 @@ UNANNOTATED_WEIGHT = 0.15
 _ORDINARY_SHARE = 0.75
 # The probability below which a word of the user's raw text is taken not to be a new label.
 _RAW_THRESHOLD = 0.05
+_LOOKALIKES = 200
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class Unannotated:
         if self.ordinary:
             negatives.append(self._of_ordinary(terms[0], change, label, golds))
         return negatives
+
+    def lookalikes(self, index: int) -> Tensor | None:
+        """The ordinary words that a known label is least sure of, for `Posterior.curvature`."""
+        if not self.ordinary:
+            return None
+        outside = self.builder.own(self.texts[0], [index]).chain.marginals[:, OUTSIDE]
+        weights, words = (outside * (1 - outside)).topk(min(_LOOKALIKES, len(outside)))
+        return self.texts[0].matrix[words] * normalize(weights, p=1, dim=0).sqrt().float()[:, None]
 
     def _of_ordinary(
         self, term: LossTerm, change: Tensor, label: str, golds: Sequence[Gold]

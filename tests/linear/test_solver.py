@@ -66,8 +66,8 @@ def test_the_solver_ends_at_the_mode_of_the_posterior():
     terms = [make_term(True), make_term(False)]
     scales, share = torch.tensor([[0.0, 1.0, 2.0, 0.5]]), BOUNDARY_SHARE
     shift = torch.tensor([[0.0, 1.0, -1.0, 0.5]])
-    curvature = Curvature(torch.randn(1, COLUMNS), torch.rand(1, COLUMNS))
-    rows = torch.cat([curvature.row, curvature.diagonal[0].sqrt().diag()])
+    curvature = Curvature(torch.randn(1, 2, COLUMNS), torch.rand(1, COLUMNS))
+    rows = torch.cat([curvature.rows[0], curvature.diagonal[0].sqrt().diag()])
     solver = Solver(scales, shift, curvature)
     solver.solve(terms)
 
@@ -93,7 +93,9 @@ def test_the_curvature_follows_the_marked_words_mean_and_grows_with_the_informat
     posterior.grow(3)
     posterior.marked_sums[:2] = torch.tensor([[2.0, 2.0, 4.0, 0.0], [6.0, 6.0, 12.0, 0.0]])
     posterior.information[:2] = torch.tensor([1.0, 4.0])
-    row, diagonal = posterior.curvature([0, 1, 2])
+    rows, diagonal = posterior.curvature([0, 1, 2], torch.tensor([[1.0, 0.0, 0.0, 3.0]]))
+    row = rows[:, 0]
+    assert (rows[0, 1] / rows[0, 1, 0]).tolist() == pytest.approx([1, 0, 0, 3])
     assert (row[0] / row[0, 0]).tolist() == [1, 1, 2, 0]
-    assert torch.allclose(row[1], 2 * row[0]) and torch.allclose(diagonal[1], 4 * diagonal[0])
-    assert diagonal[0].all() and not (row[2].any() or diagonal[2].any())
+    assert torch.allclose(rows[1], 2 * rows[0]) and torch.allclose(diagonal[1], 4 * diagonal[0])
+    assert diagonal[0].all() and not (rows[2].any() or diagonal[2].any())
