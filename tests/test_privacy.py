@@ -15,6 +15,7 @@ import torch
 import spacy_crup
 from benchmarks.cache import sharing_features
 from spacy_crup.encoding.settings import DEFAULT_ENCODER
+from spacy_crup.linear.head import LinearHead
 from spacy_crup.nn.ragged import RaggedLayout
 from tests.support.training import marked, teach, worst_f1
 
@@ -68,7 +69,8 @@ def vectors_of(head, features):
     ]
     if design.hidden is not None:
         found.append(torch.cat([design.features, design.hidden], dim=1))
-    head(features, layout, design)
+    if not isinstance(head, LinearHead):  # That has no layers but the prior's.
+        head(features, layout, design)
     for hook in hooks:
         hook.remove()
     kept = [one for one in found if isinstance(one, torch.Tensor) and len(one) == len(features)]
