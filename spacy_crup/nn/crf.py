@@ -15,6 +15,8 @@ from spacy_crup.nn.tags import OUTSIDE
 _WIDEST_GAP = 200.0
 # One step of a loop over positions takes about as long as this many of a scan's additions.
 _STEP_COST = 2000
+# Summing probabilities makes each of those additions this many times dearer than taking the best.
+_SUM_COST = 5
 
 
 class LinearChain:
@@ -38,7 +40,8 @@ class LinearChain:
     @cached_property
     def marginals(self) -> Tensor:
         """Each word's tag probabilities, by the forward-backward algorithm: (words, tags)."""
-        if self._suits_scan and not (self._gaps.requires_grad or self._moves.requires_grad):
+        needs_gradient = self._gaps.requires_grad or self._moves.requires_grad
+        if self._suits_scan(_SUM_COST) and not needs_gradient:
             return scan.marginals(self._potentials(self._gaps))
         prefixes, _ = self._forward
         backward_moves = self._moves.T
@@ -83,7 +86,7 @@ class LinearChain:
     @property
     def argmax(self) -> Tensor:
         """The best path of each text: (words,)."""
-        if self._suits_scan:
+        if self._suits_scan():
             return scan.best_path(self._potentials(self.emissions).detach())
         return self.topk(1)[0][0]
 
@@ -115,11 +118,10 @@ class LinearChain:
         longest_first = self.layout.by_step(self.layout.texts)[0]
         return paths, totals[longest_first.argsort()].T
 
-    @property
-    def _suits_scan(self) -> bool:
+    def _suits_scan(self, cost: int = 1) -> bool:
         """Whether a scan beats a loop, as it does for a few long texts with few tags."""
         words, tags = self.emissions.shape
-        return words * tags**3 < _STEP_COST * max(self.layout.lengths)
+        return cost * words * tags**3 < _STEP_COST * max(self.layout.lengths)
 
     def _potentials(self, emissions: Tensor) -> Tensor:
         """All texts as one chain, in which each starts as if after O: (words, from tag, to tag)."""
