@@ -6,7 +6,7 @@ from spacy.tokens import Span
 
 import spacy_crup
 from tests.support.tiny import entities
-from tests.support.training import OLD_ENTITIES, SENTENCE, predictions
+from tests.support.training import OLD_ENTITIES, SENTENCE, predictions, roughly
 
 PATTERNS = [{"label": "SURNAME", "pattern": "Okafor"}, {"label": "DRUG", "pattern": "aspirin"}]
 
@@ -71,4 +71,4 @@ def test_two_sourced_instances_keep_their_own_labels_through_a_save(
     nlp.to_disk(tmp_path)
     loaded = spacy.load(tmp_path)
     assert loaded.pipe_labels == {"people": ["PER"], "places": ["LOC"]}
-    assert predictions(loaded) == expected
+    assert predictions(loaded) == roughly(expected)

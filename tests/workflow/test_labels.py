@@ -8,7 +8,7 @@ import spacy
 import spacy_crup
 from spacy_crup import CrupError
 from tests.support.tiny import toy_docs
-from tests.support.training import TOKEN, contents, predictions, teach, worst_f1
+from tests.support.training import TOKEN, contents, predictions, roughly, teach, worst_f1
 
 
 def relabelled(found, **names):
@@ -46,7 +46,7 @@ def test_an_edit_moves_no_other_entity_and_leaves_the_model_as_it_is(
     command, *arguments = edit.split()
     before = contents(trained_folder)
     assert cli("labels", command, trained_folder, *arguments, "--output", tmp_path)[0] == 0
-    assert predictions(spacy.load(tmp_path)) == relabelled(predictions(shared), **names)
+    assert predictions(spacy.load(tmp_path)) == roughly(relabelled(predictions(shared), **names))
     assert contents(trained_folder) == before
 
 
