@@ -8,9 +8,11 @@ from pathlib import Path
 
 from spacy.tokens import Doc, Span
 
+from spacy_crup.annotations import UNALIGNED_KEY, Entity, unaligned_entities
 from spacy_crup.corpus import ReadOptions, read_corpus
 from spacy_crup.errors import CrupError
 from spacy_crup.output import staged
+from spacy_crup.scoring import Region
 from spacy_crup.workflow.check import convert
 from spacy_crup.workflow.load import load
 
@@ -123,7 +125,7 @@ def shuffled(docs: Sequence[Doc], *seed: object) -> list[Doc]:
 
 
 def count_mentions(docs: Iterable[Doc]) -> Counter[str]:
-    return Counter(entity.label_ for doc in docs for entity in doc.ents)
+    return Counter(mention.label for doc in docs for mention in _mentions(doc))
 
 
 def without_texts(docs: Sequence[Doc], others: Iterable[Doc]) -> list[Doc]:
@@ -136,12 +138,24 @@ def masked(docs: Iterable[Doc], labels: Collection[str]) -> list[Doc]:
     return [_mask(doc, labels) for doc in docs]
 
 
+def _mentions(doc: Doc) -> list[Entity]:
+    return [*map(Entity.of, doc.ents), *unaligned_entities(doc)]
+
+
 def _mask(doc: Doc, labels: Collection[str]) -> Doc:
-    if all(entity.label_ in labels for entity in doc.ents):
+    if not (hidden := [one for one in _mentions(doc) if one.label not in labels]):
         return doc
-    copy = doc.copy()
-    hidden = [entity for entity in copy.ents if entity.label_ not in labels]
-    copy.set_ents([], outside=hidden, default="unmodified")
+    copy, cutting = doc.copy(), [one for one in unaligned_entities(doc) if one.label in labels]
+    if UNALIGNED_KEY in copy.spans:
+        copy.spans[UNALIGNED_KEY].attrs["entities"] = list(map(list, cutting))
+
+    def tokens_of(entities: list[Entity]) -> list[Span]:
+        region = Region(entities)
+        free = (copy[one.i : one.i + 1] for one in copy if one.ent_type_ not in labels)
+        return [token for token in free if region.touches(Entity.of(token))]
+
+    copy.set_ents([], outside=tokens_of(hidden), default="unmodified")
+    copy.set_ents([], missing=tokens_of(cutting), default="unmodified")
     return copy
 
 

@@ -82,7 +82,7 @@ def first_mentions(docs: Sequence[Doc], labels: Sequence[str], mentions: int) ->
     """The first docs, those without entities too, until each type has this many mentions."""
     counts: Counter[str] = Counter()
     for taken, doc in enumerate(docs, 1):
-        counts.update(entity.label_ for entity in doc.ents)
+        counts += count_mentions([doc])
         if all(counts[label] >= mentions for label in labels):
             return list(docs[:taken])
     raise _too_few(counts, labels, mentions)

@@ -193,6 +193,8 @@ def synthetic(
 
 
 app.command("suite")(headline.suite)
+app.command("shapes")(headline.shapes)
+app.command("surface")(headline.surface)
 app.command("distill")(headline.distill)
 app.command("trust")(headline.trust)
 app.command("schema")(headline.schema)

@@ -41,6 +41,30 @@ def _suite(
     return run_suite(experiment, base, method or (), chosen, regime or (), samples)
 
 
+def _shapes(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    method: Annotated[list[str] | None, typer.Option(help="As for suite. Default: ours.")] = None,
+    labels: SuiteLabels = None,
+    samples: Annotated[int, count_option("How many random samples to average.")] = 3,
+) -> "Result":
+    """Six labels such as versions and file names. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.suite import run_shapes
+
+    return run_shapes(experiment, base, method or (), parse_labels(labels) or (), samples)
+
+
+def _surface(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    kind: Annotated[list[str] | None, typer.Option(help="Such as html. Default: all.")] = None,
+) -> "Result":
+    """Entities in markup, records and lists. It needs no corpus."""
+    from benchmarks.protocols.surface import run_surface
+
+    return run_surface(experiment, base, kind or ())
+
+
 def _trust(
     experiment: "Experiment",
     base: Base = "en_core_web_sm",
@@ -98,5 +122,7 @@ def _distill(
 
 distill = protocol_command(_distill, without=(*_FOR_ONE_CORPUS, "test_limit"))
 schema = protocol_command(_schema, without=_FOR_ONE_CORPUS)
+shapes = protocol_command(_shapes, without=(*_FOR_ONE_CORPUS, "test_limit"))
 suite = protocol_command(_suite, without=(*_FOR_ONE_CORPUS, "test_limit"))
+surface = protocol_command(_surface, without=(*_FOR_ONE_CORPUS, "test_limit", "split", "corpus"))
 trust = protocol_command(_trust, without=_FOR_ONE_CORPUS)

@@ -127,6 +127,8 @@ def protocol_command(
     functools.update_wrapper(command, protocol)
     command.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     command.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    if "corpus" in without:
+        command.__defaults__ = (Path(),)
     return command if "options" in without else with_read_options(command)
 
 

@@ -34,6 +34,12 @@ LABELS = {
     "mit_movie": ["DIRECTOR", "TITLE"],
     "stackoverflow": ["Language", "Library"],
 }
+#: Labels that are known more by their form than by their meaning.
+SHAPES = {
+    "somesci": ["Version", "URL", "Citation"],
+    "stackoverflow": ["File_Name", "Library_Function"],
+    "mit_movie": ["RATING"],
+}
 #: Each method's name in `methods`. The baselines start from a blank pipeline, since a base's
 #: other labels are not scored here.
 METHODS = {"ours": "ours", "update": "update", "ruler": "ruler", "ner": "second-ner"}
@@ -144,6 +150,20 @@ def run_suite(
     }
 
 
+def run_shapes(
+    experiment: Experiment,
+    base: str,
+    methods: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    samples: int | None = None,
+) -> Result:
+    """The suite's picked-10 on other labels, and by default with our method alone."""
+    chosen = choose_labels(labels, SHAPES)
+    names = [f"{corpus}:{label}" for corpus, own in chosen.items() for label in own]
+    result = run_suite(experiment, base, methods or ["ours"], names, ["picked-10"], samples)
+    return result | {"corpus": "shapes"}
+
+
 def pool_and_scored(dataset: Dataset, corpus: str, split: str) -> tuple[list[Doc], list[Doc]]:
     """For dev, a third of the pool at most is held out and scored, and no test text is used."""
     if corpus == "food":
@@ -159,11 +179,13 @@ def pool_and_scored(dataset: Dataset, corpus: str, split: str) -> tuple[list[Doc
     return pool[len(held_out) :], held_out
 
 
-def choose_labels(names: Sequence[str]) -> dict[str, list[str]]:
+def choose_labels(
+    names: Sequence[str], suite: dict[str, list[str]] = LABELS
+) -> dict[str, list[str]]:
     """By corpus. A name is one of the suite's labels or corpora, or any CORPUS:LABEL."""
-    pairs = [(corpus, label) for corpus, labels in LABELS.items() for label in labels]
+    pairs = [(corpus, label) for corpus, labels in suite.items() for label in labels]
     chosen: dict[str, list[str]] = {}
-    for name in names or LABELS:
+    for name in names or suite:
         corpus, _, label = name.partition(":")
         matching = [(corpus, label)] if label else [pair for pair in pairs if name in pair]
         if not matching:

@@ -147,6 +147,11 @@ def _pooled_bins(bins: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float
     return rows
 
 
+def _surface(result: Mapping[str, Any], title: str) -> list[Table]:
+    rows = {run["kind"]: run for run in result["runs"]}
+    return [tabulate("Text as it comes", "Kind", rows, ("f1", "precision", "recall"))]
+
+
 def _distill(result: Mapping[str, Any], title: str) -> list[Table]:
     rows = {f"{run['label']} ({run['corpus']})": run for run in result["runs"]}
     means = {key: figure["mean"] for key, figure in result["summary"].items()}
@@ -208,6 +213,7 @@ _BUILDERS: dict[str, Callable[[Mapping[str, Any], str], list[Table]]] = {
     "suite": lambda result, title: suite_tables([result], title),
     "trust": _trust,
     "schema": _schema,
+    "surface": _surface,
     "distill": _distill,
     "slices": _slices,
     "greedy": _slices,
