@@ -1,4 +1,4 @@
-"""Raw text: every line of a file as it stands, unless the whole file is in a data format.
+"""Raw text: every line or wrapped paragraph as it stands, unless the file is in a data format.
 
 The readers of annotations accept a file that mostly fits, and pass over the rest. Prose can fit by
 chance, so here a file must say what it is by its name, or show it in every line.
@@ -16,6 +16,7 @@ from spacy_crup.corpus.detection import BinaryFormat, Content, Rows, TextFormat,
 from spacy_crup.corpus.formats import json_rows, table
 from spacy_crup.corpus.formats.columns.headers import names_words_and_tags
 from spacy_crup.corpus.keys import TEXT_KEYS
+from spacy_crup.corpus.paragraphs import paragraphs, wrap_width
 from spacy_crup.corpus.problems import show
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.sources import ByteSource
@@ -77,8 +78,14 @@ def in_pieces(text: str, max_length: int = _LONGEST_PIECE) -> list[str]:
 
 
 def _lines(file: TextFile) -> Iterator[TextRecord]:
-    for number, line in file.verbatim_lines():
-        yield TextRecord(file.at(number), line.removesuffix("\n").removesuffix("\r"), Coverage.RAW)
+    texts: Iterable[tuple[int, str]] = (
+        (number, line.removesuffix("\n").removesuffix("\r"))
+        for number, line in file.verbatim_lines()
+    )
+    if width := wrap_width(file.sample):
+        texts = paragraphs(texts, width)
+    for number, text in texts:
+        yield TextRecord(file.at(number), text, Coverage.RAW)
 
 
 def _json(file: TextFile, reading: Reading, *, is_named: bool) -> Rows | None:

@@ -1,27 +1,37 @@
 """Long texts as passages that fit on a screen, and passages that say the same."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
-from spacy.pipeline import Sentencizer
+from spacy.language import Language
+
+from spacy_crup.corpus.paragraphs import NARROWEST
+from spacy_crup.corpus.sentences import SENTENCE_END, Certainty, certainty
 
 PASSAGE_CHARACTERS = 600
 
-_MARKS = re.escape("".join(Sentencizer.default_punct_chars))
-# Chinese and Japanese put no space after a sentence.
-_SENTENCE_END = rf"[{_MARKS}][\"'”’)]*\s|[。｡！？]"
-# The best place to cut comes first: a line's end, a sentence's end, any space.
-_CUTS = [re.compile(cut) for cut in (r"\n", _SENTENCE_END, r"\s")]
+# Before a blank line or a bullet, or after a line too short to have been wrapped.
+_MEANT_BREAK = re.compile(
+    rf"\n(?=[ \t\r]*(?:\n|[-*•]\s))|(?<=\n).{{0,{NARROWEST}}}(?<![.\s])[ \t\r]*\n"
+)
+# A period that is left by now may be an abbreviation's.
+_LINE_END = re.compile(r"(?<![.\s])[ \t\r]*\n")
+_GAP, _SPACE = re.compile(r"(?<![.\s])\s+"), re.compile(r"\s")
 _WORD = re.compile(r"\w+")
 _NEAR_DUPLICATE = 0.7
 
 
-def split_passages(texts: Iterable[str]) -> Iterator[str]:
-    """The passages of `texts` in order, without the space around them, and each only once."""
+def split_passages(texts: Iterable[str], nlp: Language | None = None) -> Iterator[str]:
+    """The passages of `texts` in order, without the space around them, and each only once.
+
+    The tokenizer of `nlp` knows its language's longer abbreviations.
+    """
+    rules = getattr(nlp and nlp.tokenizer, "rules", None) or {}
+    abbreviations = {word.lower() for word, tokens in rules.items() if len(tokens) == 1}
     seen = set()
     for text in texts:
-        for passage in _cut(text):
+        for passage in _cut(text, abbreviations):
             if passage and (key := hash(passage)) not in seen:
                 seen.add(key)
                 yield passage
@@ -39,12 +49,30 @@ def is_near_duplicate(one: frozenset[str], other: frozenset[str]) -> bool:
     return shared >= _NEAR_DUPLICATE * (len(one) + len(other) - shared)
 
 
-def _cut(text: str) -> Iterator[str]:
+def _cut(text: str, abbreviations: Collection[str]) -> Iterator[str]:
     start = 0
     while len(text) - start > PASSAGE_CHARACTERS:
-        earliest, latest = start + PASSAGE_CHARACTERS // 4, start + PASSAGE_CHARACTERS
-        places = ([found.end() for found in cut.finditer(text, earliest, latest)] for cut in _CUTS)
-        end = next((ends[-1] for ends in places if ends), latest)
-        yield text[start:end].strip()
-        start = end
+        window = text[start : start + PASSAGE_CHARACTERS + 1]
+        end = next((ends[-1] for ends in _places(window, abbreviations) if ends), len(window) - 1)
+        yield window[:end].strip()
+        start += end
     yield text[start:].strip()
+
+
+def _places(window: str, abbreviations: Collection[str]) -> Iterator[list[int]]:
+    """Each kind of place to cut, the best first. The window's last character is only context."""
+
+    def find(pattern: re.Pattern[str]) -> list[re.Match[str]]:
+        found = pattern.finditer(window, PASSAGE_CHARACTERS // 4)
+        return [one for one in found if one.end() < len(window)]
+
+    ends = {end: certainty(end, abbreviations) for end in find(SENTENCE_END)}
+    sure = [end for end in ends if ends[end] is Certainty.SURE]
+    yield sorted(one.end() for one in (*find(_MEANT_BREAK), *(e for e in sure if "\n" in e[0])))
+    yield [end.end() for end in sure]
+    yield [end.end() for end in ends if ends[end] is Certainty.LIKELY]
+    yield [end.end() for end in find(_LINE_END)]
+    # A name seldom goes on in lower case.
+    yield [gap.end() for gap in find(_GAP) if window[gap.end()].islower()]
+    yield [gap.end() for gap in find(_GAP)]
+    yield [space.end() for space in find(_SPACE)]

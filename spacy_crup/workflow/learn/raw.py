@@ -37,7 +37,7 @@ class RawText:
         texts: Iterable[str | Doc] = ()
         if paths and len(paths) == len(items):
             lines = read_texts(paths, options, problems=self._problems)
-            texts = split_passages(lines) if as_passages else lines
+            texts = split_passages(lines, nlp) if as_passages else lines
         elif text is not None:
             texts = as_corpus(items, nlp, options, allow_raw=True).docs  # type: ignore[arg-type]
         self._texts = self._counted(texts)

@@ -36,7 +36,7 @@ class SearchResult:
 
 class Pool:
     def __init__(self, nlp: Language, texts: Iterable[str], seed: int) -> None:
-        self.passages = [text for text in split_passages(texts) if not is_blank(text)]
+        self.passages = [text for text in split_passages(texts, nlp) if not is_blank(text)]
         if not self.passages:
             raise CrupError("The raw text has no words, so there is nothing to ask about.")
         random.Random(seed).shuffle(self.passages)

@@ -20,6 +20,7 @@ from spacy_crup.cli import main
 from spacy_crup.corpus import ReadOptions, read_texts
 from spacy_crup.errors import CrupError
 from spacy_crup.workflow.apply import apply, records
+from tests.corpus.test_paragraphs import MAIL
 
 WILD = Path(__file__).parents[2] / "corpus/inputs/wild"
 SPAN = {"start": 7, "end": 12, "label": "DRUG", "score": None}
@@ -86,6 +87,16 @@ def test_json_arrays_and_tables_keep_their_ids_too(nlp, tmp_path, read_rows, con
     apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
     rows = read_rows(tmp_path / "out.jsonl")
     assert [(row["id"], len(row["spans"])) for row in rows] == [("a", 1), ("b", 0)]
+
+
+def test_wrapped_text_keeps_every_line_and_its_number(nlp, tmp_path, read_rows):
+    lines = f"{MAIL}\n\n\n{MAIL}".split("\n")
+    (tmp_path / "mail.txt").write_bytes("\r\n".join(lines).encode())
+    apply(nlp, tmp_path / "mail.txt", tmp_path / "out.jsonl")
+    rows = read_rows(tmp_path / "out.jsonl")
+    own = (enumerate(row["text"].split("\n"), row["position"]) for row in rows)
+    assert [line for lines in own for line in lines] == list(enumerate(lines, 1))
+    assert [row["text"] for row in rows if row["text"]] == MAIL.split("\n\n") * 2
 
 
 BAKER = "The baker folds rye flour into the starter"

@@ -1,6 +1,9 @@
 """Passages, near-duplicates, and the order in which texts are picked."""
 
+import textwrap
+
 import pytest
+import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -34,6 +37,32 @@ def test_a_long_text_is_cut_between_sentences(end):
     passages = list(split_passages(["".join(sentences)]))
     assert len(passages) > 3
     assert all(one.startswith("Sentence") and one.endswith(f"all{end.strip()}") for one in passages)
+
+
+@pytest.mark.parametrize(
+    ("lang", "name"),
+    [
+        ("xx", "Dr. Martens"),
+        ("xx", "J. Crew"),
+        ("xx", "St.\nLouis"),
+        ("xx", "Mme. Curie"),
+        ("xx", "1. FC"),
+        ("xx", "ул. Ленина"),
+        ("en", "Messrs. Smith"),
+        ("it", "prof. Rossi"),
+    ],
+)
+def test_no_passage_ends_at_an_abbreviation(lang, name):
+    text = " ".join(f"and {number} saw {name}" for number in range(200))
+    passages = list(split_passages([text], spacy.blank(lang)))
+    assert sum(one.count(name) for one in passages) == 200 > len(passages) > 3
+
+
+def test_a_wrapped_text_is_cut_between_sentences_and_a_list_between_lines():
+    prose = " ".join(f"Buyer {n} met Anna Smith of J. Crew in the morning." for n in range(60))
+    assert {one[-8:] for one in split_passages([textwrap.fill(prose, 60)])} == {"morning."}
+    items = "\n".join(f"- Item {n} is something. It costs very little" for n in range(60))
+    assert {one[-6:] for one in split_passages([items])} == {"little"}
 
 
 def test_a_repeated_passage_comes_once():
