@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, Span, SpanGroup, Token
 from spacy.util import filter_spans
 
 #: Span group of a gold doc: spans known *not* to have their label.
@@ -23,6 +23,8 @@ REPLACED_KEY = "crup_replaced"
 #: Span extension with the same scores, as `{label: confidence}`. A `DocBin` keeps only the group by
 #: default, while `Doc.from_docs`, `Span.as_doc` and `Doc.to_json` can carry only an extension.
 SCORED_EXTENSION = "crup_confidence"
+
+_MISSING, _OUTSIDE = 0, 2
 
 Span.set_extension(SCORED_EXTENSION, default=None, force=True)
 # Otherwise `to_json` refuses the name for a doc that has no entities.
@@ -111,6 +113,19 @@ def entities_of(doc: Doc) -> list[Entity]:
 def unaligned_entities(doc: Doc) -> list[Entity]:
     rows = doc.spans[UNALIGNED_KEY].attrs["entities"] if UNALIGNED_KEY in doc.spans else ()
     return [Entity(*row) for row in rows]
+
+
+def unknown_tokens(doc: Doc) -> list[Token]:
+    """The tokens of a gold doc that are not annotated.
+
+    One that an entity cuts is marked missing too, but the rest of it is known if other tokens are.
+    """
+    missing = [doc[index] for index in (doc.to_array("ENT_IOB") == _MISSING).nonzero()[0].tolist()]
+    entities = unaligned_entities(doc)
+    spans = (doc.char_span(start, end, alignment_mode="expand") for start, end, _ in entities)
+    cut = {token.i for span in spans for token in span or ()}
+    others = [token for token in missing if token.i not in cut]
+    return missing if others and not (doc.to_array("ENT_IOB") == _OUTSIDE).any() else others
 
 
 def unsought_labels(doc: Doc) -> frozenset[str]:

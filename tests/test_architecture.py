@@ -14,7 +14,7 @@ PACKAGE = Path(spacy_crup.__file__).parent
 
 #: Each part of the package may import itself and the parts on the lines above its own.
 LAYERS = [
-    {"errors", "annotations", "batching", "folders", "ordinary"},
+    {"errors", "annotations", "batching", "folders", "ordinary", "words"},
     {"extras", "licenses", "output", "settings"},
     {"nn", "encoding", "corpus", "scoring"},
     {"prior", "terminal"},

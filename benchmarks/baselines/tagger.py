@@ -19,9 +19,9 @@ from spacy_crup.encoding.stack import Stack
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import find_spans, label_of, transition_matrix
-from spacy_crup.pipeline.decoding import visible_words
 from spacy_crup.pipeline.model import EncoderModel
 from spacy_crup.settings import Settings
+from spacy_crup.words import read_words
 
 TEXTS_AT_ONCE = 256
 
@@ -55,11 +55,11 @@ class Tagger:
         return self._owner.encoder
 
     def predict(self, docs: Sequence[Doc]) -> list[list[Entity]]:
-        visible = list(map(visible_words, docs))
-        found = self.find([words for words, _ in visible])
+        texts = list(map(read_words, docs))
+        found = self.find([words.texts for words in texts])
         return [
-            [_entity(doc, tokens[start], tokens[end - 1], label) for start, end, label in spans]
-            for doc, (_, tokens), spans in zip(docs, visible, found, strict=True)
+            [Entity(*words.characters(start, end), label) for start, end, label in spans]
+            for words, spans in zip(texts, found, strict=True)
         ]
 
     @torch.no_grad()
@@ -134,7 +134,3 @@ class Tagger:
     def restore(self, folder: Path) -> None:
         """Only from `save`, in the run's own work folder: the state is a pickle."""
         vars(self).update(torch.load(folder / "state.pt", weights_only=False))
-
-
-def _entity(doc: Doc, first: int, last: int, label: str) -> Entity:
-    return Entity(doc[first].idx, doc[last].idx + len(doc[last]), label)

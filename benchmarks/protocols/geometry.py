@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from spacy.tokens import Doc
+from spacy.training import Example
 from torch import Tensor
 
 from benchmarks.experiment import Experiment, Result
@@ -14,7 +15,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.nn.tags import OUTSIDE, begin_tag
 from spacy_crup.papers.crup.head import PrototypeHead
 from spacy_crup.papers.fscil.component import FscilRecognizer
-from spacy_crup.pipeline.decoding import visible_words
+from spacy_crup.pipeline.gold import end_to_end, read_gold
 
 _REAL_SENTENCES = 300
 _MOST_POINTS = 150
@@ -75,11 +76,13 @@ def _features(component: FscilRecognizer, docs: Sequence[Doc], label: str) -> di
     """Words as the teacher's head receives them."""
     encoder = component.model.encoder
     upper = component.task.teacher.upper if component.task.teacher else None
-    visible = [(doc, *visible_words(doc)) for doc in docs]
+    golds = [gold for doc in docs if (gold := read_gold(Example(doc, doc))).words]
     real = encoder.forward_trained(
-        encoder.forward_frozen([words for _, words, _ in visible if words]), upper
+        encoder.forward_frozen([gold.words for gold in golds]), upper
     ).cpu()
-    types = [doc[token].ent_type_ for doc, _, tokens in visible for token in tokens]
+    types = [""] * len(real)
+    for start, end, kind in end_to_end(golds, [gold.entities for gold in golds]):
+        types[start:end] = [kind] * (end - start)
     synthetic = encoder.forward_trained(
         [sample.text for sample in component.task.synthetic], upper
     ).cpu()

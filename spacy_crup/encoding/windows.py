@@ -7,6 +7,8 @@ from itertools import chain, groupby, pairwise
 import numpy
 from numpy.typing import NDArray
 
+from spacy_crup.words import Part
+
 # The share of a window that is repeated from each neighbour, as context.
 _CONTEXT_SHARE = 0.1
 # Small batches stay in the processor's cache, and similar lengths leave little padding.
@@ -42,7 +44,7 @@ def cut_passages(words: Sequence[str], sizes: Sequence[int], *, least: int) -> l
     starts, filled, left = [0], 0, sum(sizes)
     for end, (word, size) in enumerate(zip(words, sizes, strict=True), 1):
         filled, left = filled + size, left - size
-        if word in _SENTENCE_ENDS and min(filled, left) >= least:
+        if word in _SENTENCE_ENDS and not isinstance(word, Part) and min(filled, left) >= least:
             starts.append(end)
             filled = 0
     return [slice(*bounds) for bounds in pairwise([*starts, len(words)])]

@@ -1,6 +1,5 @@
 """What the encoder needs to know about each word: its wordpieces and its shape."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -15,14 +14,6 @@ SHAPE_WIDTH = 12
 # One enormous token must fit in a window; its two ends stand for it.
 LONGEST_WORD = 32
 _REMEMBERED_WORDS = 2**16
-
-
-@lru_cache(maxsize=_REMEMBERED_WORDS)
-def is_blank(word: str) -> bool:
-    """Whether a token shows nothing: whitespace, control and zero-width characters only."""
-    return all(
-        character.isspace() or unicodedata.category(character) in ("Cc", "Cf") for character in word
-    )
 
 
 def shapes_of(words: Iterable[str]) -> NDArray[numpy.bool_]:

@@ -5,20 +5,20 @@ also keeps a checksum of each corrected text, with the offsets of its mentions. 
 count characters other than whitespace, so that neither spacing nor the tokenizer matters.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import blake2s
-from itertools import accumulate, pairwise, product
+from itertools import product
 
-from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from spacy_crup.pipeline.decoding import Found, visible_words
+from spacy_crup.pipeline.decoding import Found
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.words import ends_sentence
 
 # A shorter text could be found from its checksum, by trying all words.
 _FEWEST_WORDS = 4
-_SENTENCE_ENDS = frozenset(Sentencizer.default_punct_chars)
 
 
 def record_corrections(
@@ -28,7 +28,7 @@ def record_corrections(
     for gold, label in product(golds, known):
         if label in gold.silent_on:
             continue
-        key, offsets = _key("".join(gold.words)), _offsets(gold.words)
+        key, offsets = _key("".join(gold.text.split())), gold.offsets
         own = gold.merged(table.with_children(label), label)
         spans = [[offsets[start], offsets[end]] for start, end, _ in own.entities]
         for other, texts in table.corrected.items():
@@ -40,31 +40,36 @@ def record_corrections(
             texts[key] = spans
 
 
-def with_corrections(table: LabelTable, doc: Doc, found: Sequence[Found]) -> list[Found]:
+def with_corrections(
+    table: LabelTable, docs: Iterable[Doc], found: Iterable[Sequence[Found]]
+) -> Iterator[list[Found]]:
     """`found`, with the recorded mentions in place of its own wherever a corrected text stands."""
-    words, tokens = visible_words(doc)
-    offsets, found = _offsets(words), list(found)
-    word_at = {offset: word for word, offset in enumerate(offsets)}
-    for first, stop, key in _passages(table, doc, words, tokens):
-        inside = range(tokens[first], tokens[stop - 1] + 1)
-        for label in (label for label, texts in table.corrected.items() if key in texts):
-            indices = table.indices([label])
-            index = table.inherited_labels.get(label, indices)[0]
-            bounds = [
-                [word_at.get(offsets[first] + offset) for offset in span]
-                for span in table.corrected[label][key]
-            ]
-            spans = [(tokens[a], tokens[b - 1] + 1) for a, b in bounds if a is not None and b]
-            found = [
-                one
-                for one in found
-                if not (one.label_index in indices and one.start in inside)
-                and not (
-                    one[:2] in spans and _are_rivals(table, label, table.names[one.label_index])
-                )
-            ]
-            found += [Found(start, end, index, 1.0) for start, end in spans]
-    return found
+    lengths = {int(key.split(":")[0]) for texts in table.corrected.values() for key in texts}
+    for doc, own in zip(docs, map(list, found), strict=True):
+        for places, key in _passages(doc, lengths):
+            for label, texts in table.corrected.items():
+                if key in texts:
+                    spans = [(places[start], places[end - 1] + 1) for start, end in texts[key]]
+                    own = _overruled(table, own, label, spans, range(places[0], places[-1] + 1))
+        yield own
+
+
+def _overruled(
+    table: LabelTable,
+    found: Sequence[Found],
+    label: str,
+    spans: Sequence[tuple[int, int]],
+    passage: range,
+) -> list[Found]:
+    indices = table.indices([label])
+    index = table.inherited_labels.get(label, indices)[0]
+    kept = [
+        one
+        for one in found
+        if not (one.label_index in indices and one.start in passage)
+        and not (one[:2] in spans and _are_rivals(table, label, table.names[one.label_index]))
+    ]
+    return kept + [Found(start, end, index, 1.0) for start, end in spans]
 
 
 def _are_rivals(table: LabelTable, label: str, other: str) -> bool:
@@ -72,27 +77,17 @@ def _are_rivals(table: LabelTable, label: str, other: str) -> bool:
     return label not in table.with_children(other) and other not in table.with_children(label)
 
 
-def _passages(
-    table: LabelTable, doc: Doc, words: Sequence[str], tokens: Sequence[int]
-) -> Iterator[tuple[int, int, str]]:
-    """The bounds and key of each run of sentences or lines that is as long as a corrected text."""
-    lengths = {int(key.split(":")[0]) for texts in table.corrected.values() for key in texts}
-    cuts = [
-        word
-        for word, (last, token) in enumerate(pairwise(tokens), 1)
-        if words[word - 1] in _SENTENCE_ENDS
-        or (token > last + 1 and "\n" in doc[last + 1 : token].text)
-    ]
-    offsets = _offsets(words)
-    cut_at = {offsets[word]: word for word in (0, *cuts, len(words))}
-    for offset, first in cut_at.items():
-        for stop in filter(None, (cut_at.get(offset + length) for length in lengths)):
-            yield first, stop, _key("".join(words[first:stop]))
+def _passages(doc: Doc, lengths: Collection[int]) -> Iterator[tuple[list[int], str]]:
+    """Each run of sentences or lines of one of these lengths: its characters' offsets, and key."""
+    text = doc.text
+    places = [place for place, character in enumerate(text) if not character.isspace()]
+    visible = "".join(text.split())
+    ends = [one.idx + len(one) for one in doc if ends_sentence(one.text) or "\n" in one.text]
+    cuts = {0, len(places), *(bisect_left(places, end) for end in ends)}
+    for start, length in product(sorted(cuts), lengths):
+        if start + length in cuts:
+            yield places[start : start + length], _key(visible[start : start + length])
 
 
 def _key(text: str) -> str:
     return f"{len(text)}:{blake2s(text.encode(errors='replace'), digest_size=4).hexdigest()}"
-
-
-def _offsets(words: Sequence[str]) -> list[int]:
-    return list(accumulate(map(len, words), initial=0))

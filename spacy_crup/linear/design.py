@@ -16,8 +16,10 @@ from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag, per_tag
 from spacy_crup.pipeline.decoding import Mention
 from spacy_crup.pipeline.features import design_of, layout_of
 from spacy_crup.pipeline.gold import Gold, allowed_tags, end_to_end
+from spacy_crup.pipeline.joints import joint_scores
 from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.prior.scores import Design
+from spacy_crup.words import Joint
 
 #: Each text's entities, by the components before this one and, if asked, by this one too.
 Recognize = Callable[[Sequence[Gold], bool], list[list[Mention]]]
@@ -30,12 +32,16 @@ class Texts(NamedTuple):
     layout: RaggedLayout
     design: Design
     matrix: Tensor
+    #: Each word's `Joint`: (words,).
+    joints: Tensor
 
     @classmethod
     def of(cls, golds: Sequence[Gold], layout: RaggedLayout, design: Design) -> "Texts":
         matrix, widths = design.matrix(), [1, *(part.shape[1] for part in design[:2])]
         _, features, embeddings = matrix.split(widths, dim=1)
-        return cls(golds, layout, Design(features, embeddings, design.boundaries), matrix)
+        joints = torch.tensor([one for gold in golds for one in gold.joints], device=layout.device)
+        joints[layout.starts] = Joint.STOP
+        return cls(golds, layout, Design(features, embeddings, design.boundaries), matrix, joints)
 
 
 class View(NamedTuple):
@@ -59,12 +65,14 @@ class DesignBuilder:
 
     def own(self, texts: Texts, indices: list[int]) -> View:
         """A label that finds its mentions by itself. There is one index."""
-        chain = self.head(self.head.posterior(texts.design, indices), texts.layout)
+        scores = self.head.posterior(texts.design, indices)
+        scores += joint_scores(texts.joints, self.table.habits_of(indices))
+        chain = self.head(scores, texts.layout)
         return View(texts, chain, self._tags([0]))
 
     def inherited(self, texts: Texts, indices: list[int]) -> View:
         """The corrected labels of an earlier recognizer."""
-        golds, layout, design, _ = texts
+        golds, layout, design, *_ = texts
         decided = end_to_end(golds, self.recognize(golds, False))
         chain = inherited_chain(self.head.posterior, self.table, design, layout, decided)
         revised = {*self.table.inherited_labels, *self.table.child_labels}

@@ -15,6 +15,7 @@ from spacy_crup.linear.revising import RevisingDecoder
 from spacy_crup.nn.confidence import likely_spans
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline.decoding import Found, Group
+from spacy_crup.pipeline.joints import joint_scores
 from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.prior.scores import Design
 
@@ -29,14 +30,14 @@ class LinearDecoder(RevisingDecoder):
         found = super().__call__(docs, **options)
         if not any(self.table.corrected.values()):
             return found
-        return [with_corrections(self.table, *pair) for pair in zip(docs, found, strict=True)]
+        return list(with_corrections(self.table, docs, found))
 
     def _find(self, group: Group, features: Tensor, design: Design | None = None) -> list[Found]:
         head, indices = self.head, self.head.taught.nonzero().flatten().tolist()
         design = design or head.posterior.read(features, group.layout)
-        claims = Claims(head, self.table, design, group.unbroken_layout(), indices)
+        claims = Claims(head, self.table, design, group.joints, group.unbroken_layout(), indices)
         group.report_marginals(claims.tag_probabilities)
-        return claims.winners()
+        return group.balance(claims.winners())
 
 
 class Claims:
@@ -47,6 +48,7 @@ class Claims:
         head: LinearHead,
         table: LabelTable,
         design: Design,
+        joints: Tensor,
         layout: RaggedLayout,
         indices: list[int],
     ) -> None:
@@ -58,7 +60,8 @@ class Claims:
         ]
         self._scores = head.posterior(design, indices)
         self._scores[:, :, 1] += head.scoring.inside_share * head.posterior.recall_offsets[indices]
-        self._marginals = head(self._scores, layout).marginals
+        of_joints = joint_scores(joints, table.habits_of(indices))
+        self._marginals = head(self._scores + of_joints, layout).marginals
 
     def mentions(self) -> list[Found]:
         """Of a label's spans that overlap, the most probable."""

@@ -69,11 +69,10 @@ def denials(
         return {}
     words = {word for start, end, _ in marked for word in range(start, end)}
     wrong = {one.label_index for one in claims.mentions() if not words.isdisjoint(range(*one[:2]))}
-    offsets = accumulate(texts.layout.lengths, initial=0)
-    golds = [
-        Gold(gold.words, [], [at for at in range(len(gold.words)) if offset + at not in words], [])
-        for gold, offset in zip(texts.golds, offsets, strict=False)
-    ]
+    golds = []
+    for gold, offset in zip(texts.golds, accumulate(texts.layout.lengths, initial=0), strict=False):
+        missing = [word for word in range(len(gold.words)) if offset + word not in words]
+        golds.append(Gold(gold.words, [], missing, [], written=gold.written, joints=gold.joints))
     return dict.fromkeys(sorted(wrong), golds)
 
 
@@ -96,4 +95,4 @@ def rival_margins(builder: DesignBuilder, texts: Texts, labels: Collection[str])
 def _claims(builder: DesignBuilder, texts: Texts, besides: Collection[str]) -> Claims | None:
     head, table = builder.head, builder.table
     others = [i for i, name in enumerate(table.names) if head.taught[i] and name not in besides]
-    return Claims(head, table, texts.design, texts.layout, others) if others else None
+    return Claims(head, table, texts.design, texts.joints, texts.layout, others) if others else None

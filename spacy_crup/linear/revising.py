@@ -7,8 +7,7 @@ from typing import cast
 import torch
 from spacy.tokens import Doc, Span
 
-from spacy_crup.annotations import MENTIONS_KEY
-from spacy_crup.encoding.words import is_blank
+from spacy_crup.annotations import MENTIONS_KEY, Entity
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.revision import child_chain, inherited_chain
 from spacy_crup.nn.tags import label_of
@@ -16,6 +15,7 @@ from spacy_crup.pipeline.decoding import Decoder, Found, Mention, OnMarginals
 from spacy_crup.pipeline.entities import Ruled, Scored, add_entities, is_replaceable
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.prior.scores import Design
+from spacy_crup.words import is_blank
 
 
 class RevisingDecoder(Decoder):
@@ -33,7 +33,7 @@ class RevisingDecoder(Decoder):
             return super().__call__(docs, use_cache=use_cache, on_marginals=on_marginals)
         kinds: list[list[list[Found]]] = [[[] for _ in docs] for _ in range(3)]
         own, inherited, children = kinds
-        present = [[(one.start, one.end, one.label_) for one in doc.ents] for doc in docs]
+        present = [list(map(Entity.of, doc.ents)) for doc in docs]
         shown, parents = table.shown, table.child_labels.values()
         for group, features in self._groups(docs, use_cache, on_marginals):
             design, decided = posterior.read(features, group.layout), group.locate(present)
@@ -41,7 +41,7 @@ class RevisingDecoder(Decoder):
             group.hand_out(found, own)
             if table.inherited_labels:
                 chain = inherited_chain(posterior, table, design, group.layout, decided)
-                group.hand_out(revised := group.decode(chain, whole=decided), inherited)
+                group.hand_out(revised := group.decode(chain, table, whole=decided), inherited)
                 found += revised
             mentions = {*decided, *((a, b, shown[index] or "") for a, b, index, _ in found)}
             if of_parents := sorted(one for one in mentions if one[2] in parents):
@@ -88,7 +88,7 @@ def _revise_entities(
     is_open: Callable[[Span], bool],
 ) -> None:
     """Make the candidates the doc's entities of `labels`. One that it has stays untouched."""
-    wanted = {(span.start, span.end, span.label_): (span, score) for span, score in candidates}
+    wanted = {Entity.of(span): (span, score) for span, score in candidates}
     present = [entity for entity in doc.ents if entity.label_ in labels]
     unwanted = [entity for entity in present if wanted.pop(_visible_extent(entity), None) is None]
     dropped = {entity.start for entity in unwanted if is_open(entity)}
@@ -96,7 +96,7 @@ def _revise_entities(
         add_entities(doc, wanted.values(), may_replace=lambda old, _: is_open(old), dropped=dropped)
 
 
-def _visible_extent(entity: Span) -> Ruled:
+def _visible_extent(entity: Span) -> Entity:
     """An entity without blank tokens at its ends, which is how our decoders see it."""
-    visible = [token.i for token in entity if not is_blank(token.text)] or [entity.start]
-    return visible[0], visible[-1] + 1, entity.label_
+    visible = [token for token in entity if not is_blank(token.text)] or [entity[0]]
+    return Entity(visible[0].idx, visible[-1].idx + len(visible[-1]), entity.label_)

@@ -1,7 +1,7 @@
 """Docs of any length to scored entities, in bounded memory."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -10,18 +10,22 @@ from typing import NamedTuple, Self
 import torch
 from spacy.tokens import Doc
 from torch import Tensor
+from torch.nn.functional import pad
 
+from spacy_crup.annotations import Entity
 from spacy_crup.batching import batched
 from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.stack import Stack
-from spacy_crup.encoding.words import is_blank
 from spacy_crup.nn.confidence import span_confidence
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import find_spans, is_inside, label_of, tag_count
 from spacy_crup.pipeline.head import Head
+from spacy_crup.pipeline.joints import joint_scores
 from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.prior.scores import Design
+from spacy_crup.words import Joint, Words, read_tokens, read_words
+from spacy_crup.words.brackets import balanced
 
 _SEGMENT_WORDS = 2048
 _SEGMENT_MARGIN = 64
@@ -36,7 +40,7 @@ OnMarginals = Callable[[int, Sequence[str], Tensor], None]
 
 
 class Found(NamedTuple):
-    """An entity by token indices, and its label's index in the head."""
+    """An entity by character offsets, and its label's index in the head."""
 
     start: int
     end: int
@@ -48,18 +52,8 @@ class _Segment(NamedTuple):
     """Part of a doc, with margins for context. It answers for entities that start in `owned`."""
 
     doc: int
-    words: Sequence[str]
-    tokens: Sequence[int]
+    words: Words
     owned: range
-    #: For each word, whether a sentence or paragraph starts there.
-    breaks: Sequence[bool]
-
-
-def visible_words(doc: Doc) -> tuple[list[str], list[int]]:
-    """The doc's words and their token indices. The model never sees whitespace."""
-    words = [token.text for token in doc]
-    tokens = [index for index, word in enumerate(words) if not is_blank(word)]
-    return words if len(tokens) == len(words) else [words[index] for index in tokens], tokens
 
 
 @dataclass
@@ -94,7 +88,8 @@ class Decoder:
 
     def _find(self, group: "Group", features: Tensor, design: Design | None = None) -> list[Found]:
         """The mentions of the labels that the head has been taught. `design` saves a pass."""
-        return group.decode(self.head(features, group.layout, design))
+        found = group.decode(self.head(features, group.layout, design), self.table)
+        return found if self.table.reads_tokens else group.balance(found)
 
     def _groups(
         self, docs: Sequence[Doc], use_cache: bool, on_marginals: OnMarginals | None
@@ -102,8 +97,9 @@ class Decoder:
         """The docs' segments in groups of a bounded size, with their features (words, width)."""
         encoder = self.encoder
         most_texts = max(_GROUP_TAG_PAIRS // tag_count(self.head.label_count) ** 2, 1)
-        for some in batched(_segments(docs), lambda one: len(one.words), _GROUP_WORDS, most_texts):
-            texts = encoder.forward_frozen([one.words for one in some], use_cache=use_cache)
+        segments = _segments(map(read_tokens if self.table.reads_tokens else read_words, docs))
+        for some in batched(segments, lambda one: len(one.words.texts), _GROUP_WORDS, most_texts):
+            texts = encoder.forward_frozen([one.words.texts for one in some], use_cache=use_cache)
             group = Group(some, RaggedLayout.of(texts, encoder.device), on_marginals)
             yield group, encoder.forward_trained(texts, self.upper)
 
@@ -116,13 +112,22 @@ class Group:
     ) -> None:
         self.segments, self.layout, self._on_marginals = segments, layout, on_marginals
         self._offsets = list(accumulate(layout.lengths, initial=0))
+        self.words = [word for segment in segments for word in segment.words.texts]
+        joints = bytearray(joint for segment in segments for joint in segment.words.joints)
+        #: Each word's `Joint`: (words,).
+        self.joints = torch.frombuffer(joints, dtype=torch.uint8).to(layout.device, torch.long)
+        self.joints[layout.starts] = Joint.STOP
 
-    def decode(self, chain: LinearChain, whole: Sequence[Mention] = ()) -> list[Found]:
-        """The best entities. None crosses a break, but for those that `whole` has."""
-        flags = [flag for segment in self.segments for flag in segment.breaks]
+    def decode(
+        self, chain: LinearChain, table: LabelTable, whole: Sequence[Mention] = ()
+    ) -> list[Found]:
+        """The best entities that the joints allow. Those that `whole` has may cross any."""
+        joints = self.joints.clone()
         for start, end, _ in whole:
-            flags[start:end] = [False] * (end - start)
-        chain, tags = _best_between(chain, torch.tensor(flags, device=self.layout.device))
+            joints[start + 1 : end].clamp_(max=Joint.SPACE)
+        scores = joint_scores(joints, table.habits_of(range(len(chain.transitions) // 2)))
+        chain = chain.with_emissions(chain.emissions + pad(scores.flatten(1), (1, 0)))
+        chain, tags = _best_between(chain, joints == Joint.STOP)
         self.report_marginals(lambda: chain.marginals)
         firsts, lasts = find_spans(tags)
         if not len(firsts):
@@ -132,9 +137,8 @@ class Group:
         return list(map(Found, *(column.tolist() for column in columns)))
 
     def unbroken_layout(self) -> RaggedLayout:
-        """The words as texts that end at each break."""
-        flags = (flag for segment in self.segments for flag in (True, *segment.breaks[1:]))
-        starts = [word for word, flag in enumerate(flags) if flag]
+        """The words as texts that end with each sentence."""
+        starts = (self.joints == Joint.STOP).nonzero().flatten().tolist()
         lengths = [end - start for start, end in pairwise([*starts, self._offsets[-1]])]
         return RaggedLayout(lengths, self.layout.device)
 
@@ -143,29 +147,41 @@ class Group:
         if self._on_marginals is not None:
             parts = marginals().split(self.layout.lengths)
             for segment, part in zip(self.segments, parts, strict=True):
-                self._on_marginals(segment.doc, segment.words, part)
+                self._on_marginals(segment.doc, segment.words.texts, part)
+
+    def balance(self, entities: Iterable[Found]) -> list[Found]:
+        """The entities with whole pairs of brackets and quotes."""
+        kept = []
+        for entity in entities:
+            segment, offset = self._place(entity)
+            start, end = balanced(segment.words, entity.start - offset, entity.end - offset)
+            if start < end:
+                kept.append(entity._replace(start=offset + start, end=offset + end))
+        return kept
 
     def hand_out(self, entities: Sequence[Found], by_doc: Sequence[list[Found]]) -> None:
-        """Give each entity, by token indices, to its doc, unless another segment answers for it."""
-        for start, end, label, score in entities:
-            index = bisect_right(self._offsets, start) - 1
-            segment, offset = self.segments[index], self._offsets[index]
-            if start - offset in segment.owned:
-                first, last = segment.tokens[start - offset], segment.tokens[end - offset - 1]
-                by_doc[segment.doc].append(Found(first, last + 1, label, score))
+        """Give each entity, by characters, to its doc, unless another segment answers for it."""
+        for entity in entities:
+            segment, offset = self._place(entity)
+            start, end = segment.words.characters(entity.start - offset, entity.end - offset)
+            if entity.start - offset in segment.owned and start < end:
+                by_doc[segment.doc].append(entity._replace(start=start, end=end))
 
-    def locate(self, by_doc: Sequence[Sequence[Mention]]) -> list[Mention]:
-        """The inverse: each doc's entities, by token indices, among these words."""
+    def locate(self, by_doc: Sequence[Sequence[Entity]]) -> list[Mention]:
+        """The inverse: each doc's entities, which are flat and in order, among these words."""
         located = []
-        for segment, offset in zip(self.segments, self._offsets, strict=False):
-            entities, tokens = by_doc[segment.doc], segment.tokens
-            first = bisect_right(entities, tokens[0], key=lambda entity: entity[1])
-            stop = bisect_right(entities, tokens[-1], key=lambda entity: entity[0])
-            located += [
-                (offset + bisect_left(tokens, start), offset + bisect_left(tokens, end), label)
-                for start, end, label in entities[first:stop]
-            ]
+        for (doc, words, _), offset in zip(self.segments, self._offsets, strict=False):
+            first = bisect_right(by_doc[doc], words.starts[0], key=lambda entity: entity.end)
+            stop = bisect_left(by_doc[doc], words.ends[-1], key=lambda entity: entity.start)
+            for entity in by_doc[doc][first:stop]:
+                start, end = words.touching(entity.start, entity.end)
+                located.append((offset + start, offset + end, entity.label))
         return [(start, end, label) for start, end, label in located if start < end]
+
+    def _place(self, entity: Found) -> tuple[_Segment, int]:
+        """Its segment, and where that starts."""
+        index = bisect_right(self._offsets, entity.start) - 1
+        return self.segments[index], self._offsets[index]
 
 
 def _best_between(chain: LinearChain, breaks: Tensor) -> tuple[LinearChain, Tensor]:
@@ -181,24 +197,9 @@ def _best_between(chain: LinearChain, breaks: Tensor) -> tuple[LinearChain, Tens
     return chain, tags
 
 
-def _breaks(doc: Doc, tokens: Sequence[int]) -> list[bool]:
-    """As spaCy's `ner` does, this takes a sentence boundary from any earlier component."""
-    starts = (doc.to_array("SENT_START") == 1).tolist()
-    breaks = [starts[token] for token in tokens]
-    for index, (last, token) in enumerate(pairwise(tokens), 1):
-        if token - last > 1:
-            gap = doc[last + 1 : token].text
-            has_blank_line = len(f".{gap}.".splitlines()) > 2 or "\N{PARAGRAPH SEPARATOR}" in gap
-            breaks[index] |= has_blank_line or any(starts[last + 1 : token])
-    return breaks
-
-
-def _segments(docs: Sequence[Doc]) -> Iterator[_Segment]:
-    for index, doc in enumerate(docs):
-        words, tokens = visible_words(doc)
-        breaks = _breaks(doc, tokens)
-        for start in range(0, len(words), _SEGMENT_WORDS):
+def _segments(texts: Iterable[Words]) -> Iterator[_Segment]:
+    for index, words in enumerate(texts):
+        for start in range(0, len(words.texts), _SEGMENT_WORDS):
             left = max(start - _SEGMENT_MARGIN, 0)
-            right = start + _SEGMENT_WORDS + _SEGMENT_MARGIN
-            owned = range(start - left, start - left + _SEGMENT_WORDS)
-            yield _Segment(index, words[left:right], tokens[left:right], owned, breaks[left:right])
+            part = words.part(left, start + _SEGMENT_WORDS + _SEGMENT_MARGIN)
+            yield _Segment(index, part, range(start - left, start - left + _SEGMENT_WORDS))

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
 
 import numpy
 from spacy.language import Language
@@ -12,6 +13,7 @@ from spacy_crup.annotations import (
     MENTIONS_KEY,
     REPLACED_KEY,
     AnchoredGroup,
+    Entity,
     confidence,
     set_confidences,
 )
@@ -19,6 +21,7 @@ from spacy_crup.pipeline.stock import LabelMap
 
 _BEGIN = 3
 _FREE = -1
+_Placed = TypeVar("_Placed", Span, Entity)
 
 #: Start, end and label of a ruler's match.
 Ruled = tuple[int, int, str]
@@ -74,12 +77,12 @@ def add_entities(
     doc.spans[REPLACED_KEY] = AnchoredGroup(doc, name=REPLACED_KEY, spans=losers)
 
 
-def flatten(mentions: Iterable[Scored]) -> list[Scored]:
+def flatten(mentions: Iterable[tuple[_Placed, float]]) -> list[tuple[_Placed, float]]:
     """The mentions that do not overlap and have the highest total confidence, in order.
 
     That choice is expected to hold the most right entities. It is weighted interval scheduling.
     """
-    ordered = sorted(mentions, key=lambda one: (one[0].end, one[0].start, one[0].label_))
+    ordered = sorted(mentions, key=lambda one: (one[0].end, one[0].start, _label_of(one[0])))
     ends = [span.end for span, _ in ordered]
     # How many mentions end before each one, and the best total of the first so many.
     earlier, totals = [bisect_right(ends, span.start) for span, _ in ordered], [0.0]
@@ -92,6 +95,10 @@ def flatten(mentions: Iterable[Scored]) -> list[Scored]:
             flat.append(ordered[count])
             count = earlier[count]
     return flat[::-1]
+
+
+def _label_of(mention: Span | Entity) -> str:
+    return mention.label_ if isinstance(mention, Span) else mention.label
 
 
 def _extent(span: Span) -> tuple[int, int]:

@@ -1,25 +1,31 @@
 """Gold annotation as the set of tags that each word may have. Unannotated is not O."""
 
 import random
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, pairwise
-from operator import add
 
 import numpy
 import torch
-from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 from spacy.training import Example
 from torch import Tensor
 
-from spacy_crup.annotations import REJECTED_KEY, gold_spans, unaligned_entities, unsought_labels
+from spacy_crup.annotations import (
+    REJECTED_KEY,
+    Entity,
+    entities_of,
+    unknown_tokens,
+    unsought_labels,
+)
 from spacy_crup.batching import batched
+from spacy_crup.errors import CrupError
 from spacy_crup.nn.tags import OUTSIDE, begin_tag, inside_tag, tag_count
-from spacy_crup.pipeline.decoding import Mention, visible_words
+from spacy_crup.pipeline.decoding import Mention
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.words import Joint, Words, ends_sentence, read_words
 
-_MISSING = 0
 # Longer texts are cut, so that batches are even.
 _TEXT_WORDS = 160
 _SAMPLE_WORDS = 3000
@@ -27,7 +33,7 @@ _SAMPLE_WORDS = 3000
 
 @dataclass(frozen=True)
 class Gold:
-    """An example's annotation, on the visible words of its predicted doc."""
+    """An example's annotation, on the words of its predicted doc."""
 
     words: list[str]
     #: In order. They may nest and cross.
@@ -38,17 +44,34 @@ class Gold:
     rejected: list[tuple[int, str]]
     #: Labels of the task that this text is not annotated for.
     silent_on: frozenset[str] = frozenset()
-    #: The whitespace after each word. Without it, the words are set apart by spaces.
-    gaps: Sequence[str] = field(default=(), compare=False)
+    #: Each word as the text has it, with the whitespace after it, and its joint.
+    written: Sequence[str] = field(default=(), compare=False)
+    joints: Sequence[Joint] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.written:
+            object.__setattr__(self, "written", [f"{word} " for word in self.words])
+            object.__setattr__(self, "joints", [Joint.SPACE] * len(self.words))
 
     @classmethod
     def raw(cls, doc: Doc) -> "Gold":
-        words, tokens = visible_words(doc)
-        return cls(words, [], list(range(len(words))), [], gaps=_gaps(doc, tokens))
+        return cls.of(read_words(doc), doc.text)
+
+    @classmethod
+    def of(cls, words: Words, text: str) -> "Gold":
+        """The `words` of `text`, of which nothing is known."""
+        written = [text[start:end] for start, end in pairwise([*words.starts, len(text)])]
+        missing = list(range(len(written)))
+        return cls(words.texts, [], missing, [], written=written, joints=words.joints)
 
     @property
     def text(self) -> str:
-        return "".join(map(add, self.words, self.gaps)) or " ".join(self.words)
+        return "".join(self.written)
+
+    @property
+    def offsets(self) -> list[int]:
+        """Where each word starts and the last ends, in characters other than whitespace."""
+        return visible_offsets(self.written)
 
     @property
     def labels(self) -> list[str]:
@@ -95,7 +118,8 @@ class Gold:
             [word - start for word in self.missing if start <= word < end],
             [(word - start, label) for word, label in self.rejected if start <= word < end],
             self.silent_on,
-            self.gaps[start:end],
+            self.written[start:end],
+            self.joints[start:end],
         )
 
     def as_word(self, start: int, end: int) -> "Gold":
@@ -108,6 +132,10 @@ class Gold:
             [(word, label) for word, label in part.rejected if word == 0],
             self.silent_on,
         )
+
+
+def visible_offsets(texts: Iterable[str]) -> list[int]:
+    return list(accumulate((len("".join(text.split())) for text in texts), initial=0))
 
 
 def count_words(golds: Iterable[Gold]) -> int:
@@ -140,7 +168,7 @@ def _cut(gold: Gold) -> Iterator[Gold]:
     start, length = 0, len(gold.words)
     while length - start > _TEXT_WORDS:
         nearby = range(start + _TEXT_WORDS, start + _TEXT_WORDS // 2, -1)
-        ends = [end for end in nearby if gold.words[end - 1] in Sentencizer.default_punct_chars]
+        ends = [end for end in nearby if ends_sentence(gold.words[end - 1])]
         later = range(start + _TEXT_WORDS, length + 1)
         end = next(end for end in chain(ends, later) if end not in inner)
         yield gold.part(start, end)
@@ -150,45 +178,50 @@ def _cut(gold: Gold) -> Iterator[Gold]:
 
 
 def read_gold(example: Example) -> Gold:
-    words, tokens = visible_words(example.predicted)
-    reference = example.reference
-    spans: Sequence = gold_spans(reference)
-    rejected: Sequence = list(reference.spans.get(REJECTED_KEY, ()))
-    if numpy.array_equal(example.predicted.to_array("ORTH"), reference.to_array("ORTH")):
-        unknown = reference.to_array("ENT_IOB") == _MISSING
-        # Within another entity, the tokens that a mention cuts could not be marked as missing.
-        for start, end, _ in unaligned_entities(reference):
-            if (cut := reference.char_span(start, end, alignment_mode="expand")) is not None:
-                unknown[cut.start : cut.end] = True
-    else:
-        flat = set(reference.ents)
-        nested = [span for span in spans if span not in flat]
-        spans, tags = example.get_aligned_ents_and_ner()
-        spans = [*spans, *example.get_aligned_spans_y2x(nested, allow_overlap=True)]
-        rejected = example.get_aligned_spans_y2x(rejected, allow_overlap=True)
-        unknown = numpy.array([tag is None for tag in tags], dtype=bool)
-
-    def locate(group: Sequence) -> list[Mention]:
-        bounds = numpy.searchsorted(tokens, [(span.start, span.end) for span in group]).tolist()
-        placed = zip(bounds, group, strict=True)
-        return [(start, end, span.label_) for (start, end), span in placed if start < end]
-
-    return Gold(
-        words,
-        entities=sorted(locate(spans)),
-        missing=unknown[tokens].nonzero()[0].tolist(),
-        rejected=[(start, label) for start, _, label in locate(rejected)],
+    """The reference's annotation by its characters, whatever the tokens of either doc."""
+    reference, text = example.reference, example.predicted.text
+    words, place = read_words(example.predicted), _aligner(example, text)
+    unknown = [(token.idx, token.idx + len(token)) for token in unknown_tokens(reference)]
+    entities, rejected = [], []
+    for start, end, label in entities_of(reference):
+        if bounds := words.locate(*place(start, end)):
+            entities.append((*bounds, label))
+        else:
+            unknown.append((start, end))
+    for start, end, label in map(Entity.of, reference.spans.get(REJECTED_KEY, ())):
+        if bounds := words.locate(*place(start, end)):
+            rejected.append((bounds[0], label))
+    missing = {
+        word for start, end in unknown for word in range(*words.touching(*place(start, end)))
+    }
+    # A separator without characters is known only if the word before it is.
+    missing |= {
+        word + 1 for word in missing if words.ends[word + 1 : word + 2] == [words.ends[word]]
+    }
+    return replace(
+        Gold.of(words, text),
+        entities=sorted(set(entities)),
+        missing=sorted(missing),
+        rejected=rejected,
         silent_on=unsought_labels(reference),
-        gaps=_gaps(example.predicted, tokens),
     )
 
 
-def _gaps(doc: Doc, tokens: Sequence[int]) -> list[str]:
-    texts = [token.text_with_ws for token in doc]
-    return [
-        doc[token].whitespace_ + "".join(filter(str.isspace, "".join(texts[token + 1 : following])))
-        for token, following in pairwise([*tokens, len(doc)])
-    ]
+def _aligner(example: Example, text: str) -> Callable[[int, int], tuple[int, int]]:
+    """From the reference's characters to those of `text`, which may be spaced otherwise."""
+    if example.reference is example.predicted or (other := example.reference.text) == text:
+        return lambda start, end: (start, end)
+    sources, targets = ([i for i, c in enumerate(one) if not c.isspace()] for one in (other, text))
+    if len(sources) != len(targets):
+        raise CrupError(
+            f"An example's two docs differ by more than spaces: {text[:60]!r} and {other[:60]!r}."
+        )
+
+    def place(start: int, end: int) -> tuple[int, int]:
+        first, stop = bisect_left(sources, start), bisect_left(sources, end)
+        return (targets[first], targets[stop - 1] + 1) if first < stop else (0, 0)
+
+    return place
 
 
 def read_examples(examples: Iterable[Example], keep: bool = True) -> tuple[list[str], list[Gold]]:
@@ -196,7 +229,7 @@ def read_examples(examples: Iterable[Example], keep: bool = True) -> tuple[list[
     labels: set[str] = set()
     golds = []
     for example in examples:
-        labels.update(span.label_ for span in gold_spans(example.reference))
+        labels.update(entity.label for entity in entities_of(example.reference))
         if keep:
             golds += in_parts([read_gold(example)])
     return sorted(labels), golds

@@ -28,11 +28,16 @@ class LabelTable:
     overlaps: dict[int, dict[str, tuple[int, int]]] = field(default_factory=dict)
     #: By label, and by the length and checksum of a corrected text: the offsets of its mentions.
     corrected: dict[str, dict[str, list[list[int]]]] = field(default_factory=dict)
+    #: By index, the `Habit`s that its examples have shown.
+    habits: dict[int, list[str]] = field(default_factory=dict)
+    #: Whether tokens are read uncut, as they are in an older format until it next learns.
+    reads_tokens: bool = False
 
     def __post_init__(self) -> None:
         # JSON's keys are strings.
         self.parents = {int(index): label for index, label in self.parents.items()}
         self.overlaps = {int(index): counts for index, counts in self.overlaps.items()}
+        self.habits = {int(index): own for index, own in self.habits.items()}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -70,6 +75,9 @@ class LabelTable:
     def with_children(self, label: str) -> set[str]:
         """The labels whose mentions are also mentions of `label`."""
         return {label, *(child for child, own in self.child_labels.items() if own == label)}
+
+    def habits_of(self, indices: Iterable[int]) -> list[list[str]]:
+        return [self.habits.get(index, []) for index in indices]
 
     def count_overlaps(self, index: int, earlier_label: str, taken: int, left: int) -> None:
         counts = self.overlaps.setdefault(index, {})

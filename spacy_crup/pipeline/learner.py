@@ -11,12 +11,13 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from thinc.api import Optimizer
 
-from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.annotations import entities_of
 from spacy_crup.errors import CrupError
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
 from spacy_crup.pipeline.features import TEXTS_AT_ONCE
 from spacy_crup.pipeline.gold import Gold, count_words, in_parts, read_examples, read_gold
+from spacy_crup.pipeline.joints import note_habits
 from spacy_crup.pipeline.label_table import as_labels, check_name, twin_of
 from spacy_crup.pipeline.meta import refresh_meta
 from spacy_crup.pipeline.ordinary import ordinary_golds, standardize
@@ -212,10 +213,7 @@ class Learner(Recognizer):
             old_labels = set(filter(None, (shown[index] for index in self.plan.old_indices or ())))
             old_labels -= gold_labels
             docs = [example.predicted for example in examples]
-            old_entities = [
-                [Entity(span.start_char, span.end_char, span.label_) for span, _ in spans]
-                for spans in map(self.shown_spans, docs, before(docs))
-            ]
+            old_entities = [list(dict(self.shown_entities(one))) for one in before(docs)]
         return score_examples(
             examples,
             gold_labels=gold_labels,
@@ -297,6 +295,9 @@ class Learner(Recognizer):
         distinct = {hash(gold.description): gold for gold in golds}
         unseen = [gold for key, gold in distinct.items() if key not in self.task.seen]
         self.task.seen.update(distinct)
+        for gold in unseen:
+            for mention in gold.entities:
+                note_habits(self.table, gold.joints, mention)
         counted, plan = [gold for gold in unseen if not gold.is_raw], self.plan
         self._update_plan(
             text_count=plan.text_count + len(counted),
@@ -311,6 +312,7 @@ class Learner(Recognizer):
             self._update_plan(old_indices=self._taught_indices())
         if self.plan.old_indices:
             self.task.before = self.decoder.snapshot()
+        self.table.reads_tokens = False
         self._set_up(golds, resumed=resumed)
         self.task.is_running = True
 

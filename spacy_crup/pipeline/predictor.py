@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from torch import Tensor
 
 from spacy_crup.annotations import Entity
@@ -39,7 +39,7 @@ class Predictor:
         ]
 
     def __call__(self, docs: Sequence[Doc], *, use_cache: bool = False) -> list[Guess]:
-        scores: list[dict[Span, float]] = [{} for _ in docs]
+        scores: list[dict[Entity, float]] = [{} for _ in docs]
         uncertainties: list[dict[str, float]] = [{} for _ in docs]
         for model in self._models:
             model.read(docs, scores, uncertainties, use_cache=use_cache)
@@ -55,7 +55,7 @@ class _Model:
     def read(
         self,
         docs: Sequence[Doc],
-        scores: Sequence[dict[Span, float]],
+        scores: Sequence[dict[Entity, float]],
         uncertainties: Sequence[dict[str, float]],
         *,
         use_cache: bool,
@@ -75,10 +75,10 @@ class _Model:
             copies = (doc.copy() for doc in docs)
             docs = list(run_earlier(self._component.nlp, self._component, copies))
         found = self._decoder(docs, use_cache=use_cache, on_marginals=note)
-        for doc, own, entities in zip(docs, scores, found, strict=True):
+        for own, entities in zip(scores, found, strict=True):
             for start, end, index, score in entities:
                 if index in self._indices:
-                    own[Span(doc, start, end, table.names[index])] = score
+                    own[Entity(start, end, table.names[index])] = score
 
 
 def _uncertainties(probabilities: Tensor) -> list[float]:
@@ -86,6 +86,5 @@ def _uncertainties(probabilities: Tensor) -> list[float]:
     return (1 - torch.maximum(probabilities.amax(dim=1), 1 - probabilities.sum(dim=1))).tolist()
 
 
-def _guess(doc: Doc, scores: dict[Span, float], uncertainties: dict[str, float]) -> Guess:
-    entities = {Entity.of(span): score for span, score in flatten(scores.items())}
-    return Guess(doc.text, len(doc), dict(sorted(entities.items())), uncertainties)
+def _guess(doc: Doc, scores: dict[Entity, float], uncertainties: dict[str, float]) -> Guess:
+    return Guess(doc.text, len(doc), dict(flatten(scores.items())), uncertainties)

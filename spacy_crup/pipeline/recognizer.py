@@ -13,6 +13,7 @@ from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc, Span
 from thinc.api import Model
 
+from spacy_crup.annotations import Entity
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline import storage
 from spacy_crup.pipeline.decoding import Decoder, Found
@@ -22,6 +23,7 @@ from spacy_crup.pipeline.label_table import LabelTable, as_labels
 from spacy_crup.pipeline.meta import declare_saved_component
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.settings import ComponentSettings
+from spacy_crup.pipeline.splitting import split_tokens
 from spacy_crup.pipeline.stock import shown_as, stock_recognizers
 from spacy_crup.pipeline.task import Task, TaskPlan
 
@@ -89,7 +91,7 @@ class Recognizer(TrainablePipe):
         return set(filter(None, shown_as(self.nlp, listed).values()))
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Found]]:
-        """Each doc's entities. There are none until a label has been learned."""
+        """Each doc's entities, by characters. There are none until a label has been learned."""
         return self.decoder(list(docs)) if self.model.is_initialized else [[] for _ in docs]
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Sequence[Found]]) -> None:
@@ -117,10 +119,17 @@ class Recognizer(TrainablePipe):
         return 0.5
 
     def shown_spans(self, doc: Doc, found: Sequence[Found]) -> list[Scored]:
-        """The entities whose label is not removed and whose confidence reaches its threshold."""
+        """`shown_entities` as spans, for which the tokens that they cut are split."""
+        entities = self.shown_entities(found)
+        split_tokens(doc, [offset for entity, _ in entities for offset in entity[:2]])
+        spans = ((doc.char_span(*entity, alignment_mode="expand"), p) for entity, p in entities)
+        return [(span, score) for span, score in spans if span]
+
+    def shown_entities(self, found: Sequence[Found]) -> list[tuple[Entity, float]]:
+        """Those whose label is not removed and whose confidence reaches its threshold."""
         shown = self.table.shown if found else []
         return [
-            (Span(doc, start, end, label), score)
+            (Entity(start, end, label), score)
             for start, end, index, score in found
             if (label := shown[index]) and score >= self.thresholds.get(label, 0.0)
         ]
@@ -190,6 +199,9 @@ class Recognizer(TrainablePipe):
         parts = storage.write_parts(state, self.model)
         return {name: data for name, data in parts.items() if name not in exclude}
 
+    def _read_table(self, saved: dict[str, Any]) -> LabelTable:
+        return LabelTable(**saved)
+
     def _read_plan(self, saved: dict[str, Any]) -> TaskPlan:
         return TaskPlan(**saved)
 
@@ -198,7 +210,7 @@ class Recognizer(TrainablePipe):
         if "cfg" not in exclude:
             state = storage.read_state(parts, source, with_model=with_model)
             try:
-                table, plan = LabelTable(**state["labels"]), self._read_plan(state["task"])
+                table, plan = self._read_table(state["labels"]), self._read_plan(state["task"])
             except (KeyError, TypeError, ValueError):
                 raise storage.damaged(source, "its cfg lacks the labels or the task") from None
             # Thresholds given to `spacy.load` as an override beat the saved ones.

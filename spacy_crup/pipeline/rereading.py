@@ -2,15 +2,17 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from typing import Any
 
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
+from spacy.util import get_words_and_spaces
 
 from spacy_crup.pipeline.decoding import Mention
-from spacy_crup.pipeline.gold import Gold
+from spacy_crup.pipeline.gold import Gold, visible_offsets
+from spacy_crup.words import Joint
 
 
 def recognize(
@@ -36,18 +38,17 @@ def run_earlier(nlp: Language, component: Pipe, docs: Iterable[Doc]) -> Iterable
 
 def _as_doc(nlp: Language, gold: Gold) -> Doc:
     """The tokenizer's doc has norms that a doc made of words lacks, but may cut elsewhere."""
-    doc = nlp.make_doc(gold.text)
-    if [token.text for token in doc if token.text.strip()] == gold.words:
+    doc, pairs = nlp.make_doc(gold.text), zip(gold.joints, gold.written, strict=True)
+    tokens = "".join(word if joint <= Joint.MARK else f" {word}" for joint, word in pairs).split()
+    if [token.text for token in doc if not token.is_space] == tokens:
         return doc
-    return Doc(nlp.vocab, words=gold.words, spaces=[bool(gap) for gap in gold.gaps] or None)
+    words, spaces = get_words_and_spaces(tokens, gold.text)
+    return Doc(nlp.vocab, words=words, spaces=spaces)
 
 
 def _by_words(doc: Doc, gold: Gold) -> list[Mention]:
     """By the count of characters other than whitespace, since a component may merge tokens."""
-    word_ends, token_ends = (
-        list(accumulate((len("".join(text.split())) for text in texts), initial=0))
-        for texts in (gold.words, (token.text for token in doc))
-    )
+    word_ends, token_ends = gold.offsets, visible_offsets(token.text for token in doc)
     mentions = []
     for entity in doc.ents:
         start = bisect_right(word_ends, token_ends[entity.start]) - 1

@@ -13,6 +13,8 @@ from spacy_crup.papers.crup.component import CrupRecognizer
 from spacy_crup.papers.fscil.component import FscilRecognizer
 from spacy_crup.papers.training.component import GradientLearner
 from spacy_crup.pipeline.gold import Gold
+from spacy_crup.pipeline.joints import Habit
+from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.pipeline.settings import LearnSettings
 from spacy_crup.pipeline.task import TaskPlan
 from spacy_crup.saved.heads import SavedCrfHead, SavedPrototypeHead
@@ -20,6 +22,12 @@ from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL, warn_of_retired
 
 
 class _SavedLearner(RevisingRecognizer, GradientLearner):
+    def _read_table(self, saved: dict[str, Any]) -> LabelTable:
+        """Labels that were learned on whole tokens keep to them."""
+        habits = {index: [str(Habit.KEEPS_TOKENS)] for index in range(len(saved["names"]))}
+        unsaved: dict[str, Any] = {"habits": habits, "reads_tokens": True}
+        return LabelTable(**unsaved | saved)
+
     def _read_plan(self, saved: dict[str, Any]) -> TaskPlan:
         """The plan ignores the keys that it no longer has."""
         saved.setdefault("old_indices", saved.get("old_slots"))

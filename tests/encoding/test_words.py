@@ -1,8 +1,9 @@
 import pytest
 from tokenizers.pre_tokenizers import ByteLevel
 
-from spacy_crup.encoding.words import LONGEST_WORD, Vocabulary, Wordpieces, is_blank, shapes_of
+from spacy_crup.encoding.words import LONGEST_WORD, Vocabulary, Wordpieces, shapes_of
 from spacy_crup.errors import CrupError
+from spacy_crup.words import is_blank
 from tests.support.tiny import make_tokenizer
 
 

@@ -175,7 +175,7 @@ def test_the_examples_decide_how_sure_a_label_must_be_to_replace_an_entity(learn
     def wins(label, confidence):
         doc = nlp.make_doc("in Oslo")
         doc.ents = [Span(doc, 0, 2, label)]
-        ner.set_annotations([doc], [[Found(1, 2, 0, confidence)]])
+        ner.set_annotations([doc], [[Found(doc[1].idx, doc[1].idx + len(doc[1]), 0, confidence)]])
         assert mentions_of(doc) == {Entity(3, 7, "NORTH"): confidence}
         replaced = [(span.text, span.label_) for span in doc.spans["crup_replaced"]]
         is_won = doc.ents[0].label_ == "NORTH"

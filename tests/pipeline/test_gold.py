@@ -54,7 +54,7 @@ def test_a_rejected_span_rules_out_only_its_own_label():
 
 
 def test_whitespace_is_left_out_and_entities_keep_their_words():
-    doc = Doc(Vocab(), words=[" ", "took", "folic", "\n", "acid", "\u200b"])
+    doc = Doc(Vocab(), words=[" ", "took", "folic", "\u200b", "acid", "\n"], spaces=[False] * 6)
     doc.set_ents([Span(doc, 0, 1, "PER"), Span(doc, 2, 6, "DRUG")])
     assert gold_of(doc) == Gold(["took", "folic", "acid"], [(1, 3, "DRUG")], [], [])
 

@@ -1,7 +1,6 @@
 """Distant supervision: a term list and raw text as training data."""
 
 import random
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +9,11 @@ from spacy.language import Language
 
 from spacy_crup.corpus.terms import Term
 from spacy_crup.encoding.encoder import Encoder
-from spacy_crup.pipeline.decoding import Mention, visible_words
+from spacy_crup.pipeline.decoding import Mention
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.prior.network import EntityPrior
+from spacy_crup.words import read_words
 from spacy_crup.workflow.learn.typicality import typicality
 from spacy_crup.workflow.terms import TextSample
 
@@ -73,9 +73,10 @@ def examples_from_terms(
     counts: Counter[str] = Counter()
     room = _UNMATCHED_WORDS
     for doc, matches in zip(sample.docs, sample.matches, strict=True):
-        gold, (_, tokens), mentions = Gold.raw(doc), visible_words(doc), []
+        gold, mentions = Gold.of(words := read_words(doc), doc.text), []
         for start, end, listed in matches:
-            mention = (bisect_left(tokens, start), bisect_left(tokens, end), listed[0].label)
+            span = doc[start:end]
+            mention = (*words.touching(span.start_char, span.end_char), listed[0].label)
             counts[key := _wording(gold, mention)] += 1
             if counts[key] <= _COMPARED_MATCHES and len({term.label for term in listed}) == 1:
                 mentions.append(mention)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_crup.encoding.words import is_blank
 from spacy_crup.errors import CrupError
+from spacy_crup.words import is_blank
 from spacy_crup.workflow.passages import split_passages
 
 _SHOWN_HITS = 12

@@ -13,10 +13,10 @@ from spacy.tokens import Doc
 from spacy_crup.annotations import Entity
 from spacy_crup.batching import first_words
 from spacy_crup.corpus.gold import without_surrogates
-from spacy_crup.encoding.words import is_blank
 from spacy_crup.errors import CrupError
 from spacy_crup.report.wording import counted
 from spacy_crup.scoring import Region
+from spacy_crup.words import is_blank
 from spacy_crup.workflow.learn import Report
 from spacy_crup.workflow.selection import Asked, select
 from spacy_crup.workflow.teach.answers import Answer, AnswerLog
