@@ -158,7 +158,8 @@ def confidence(entity: Span) -> float | None:
     """How sure our component was of an entity.
 
     entity: One of a doc's `ents`, or of its `spans["crup_entities"]`.
-    RETURNS: A score from 0 to 1, or None if the entity came from another component.
+    RETURNS: A score from 0 to 1, which is 1 for a rule's match, or None if the entity came from
+        another component.
     """
     rows, wanted = _rows(entity.doc), [entity.start_char, entity.end_char, entity.label_]
     index = bisect_left(rows, wanted, key=lambda row: list(row[:3]))

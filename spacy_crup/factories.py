@@ -206,6 +206,20 @@ def make_label_map(nlp: Language, name: str) -> Callable[..., Any]:
     return LabelMap(name)
 
 
+@Language.factory("crup_rules", assigns=_META["assigns"])
+def make_rules(nlp: Language, name: str) -> Callable[..., Any]:
+    """Overrules the recognizers by terms, patterns and expressions. `learn` adds and fills it.
+
+    nlp: The pipeline.
+    name: The component's name in it.
+    """
+    from spacy_crup.pipeline.rules import Ruler
+    from spacy_crup.pipeline.saving import guard_saving
+
+    guard_saving(nlp)
+    return Ruler(nlp.vocab, name)
+
+
 @registry.callbacks("spacy_crup.begin_task.v1")
 def make_begin_task(labels: list[str] | None = None) -> Callable[[Language], None]:
     """For `[initialize.after_init]`: spaCy never initializes a component that it sources.

@@ -25,16 +25,19 @@ _Labels = Annotated[list[str], Argument(metavar="LABEL...")]
 
 @app.command("list")
 def list_labels(model: shared.Model, *, as_json: shared.Json = False) -> None:
-    """Show each label, the step that added it and the mentions that it has seen."""
+    """Show each label, the step that added it, the mentions that it has seen, and its rules."""
     labels = spacy_crup.list_labels(spacy_crup.load(model), stock=True)
     if as_json:
         typer.echo(json.dumps(list(map(asdict, labels)), indent=2))
         return
-    numbers = (Column(name, justify="right") for name in ("Step", "Mentions", "Threshold"))
+    has_rules = any(info.rules for info in labels)
+    names = ["Step", "Mentions", "Threshold"] + ["Rules"] * has_rules
+    numbers = (Column(name, justify="right") for name in names)
     table = Table(Column("Label", overflow="fold"), "Component", *numbers)
     for info in labels:
         counts = ("-" if count is None else f"{count:,}" for count in (info.step, info.mentions))
-        table.add_row(plain(info.label), plain(info.component), *counts, f"{info.threshold:g}")
+        last = ["-", f"{info.rules:,}"] if info.rules else [f"{info.threshold:g}", *"-" * has_rules]
+        table.add_row(plain(info.label), plain(info.component), *counts, *last)
     stdout.print(table)
 
 
@@ -80,5 +83,5 @@ def _editing(model: str, output: Path) -> Iterator["Language"]:
     nlp = load(model)
     yield nlp
     save(nlp, output)
-    labels = ", ".join(info.label for info in spacy_crup.list_labels(nlp, stock=True)) or "none"
-    print_note(f"Saved {output}. Its labels are: {labels}")
+    labels = dict.fromkeys(info.label for info in spacy_crup.list_labels(nlp, stock=True))
+    print_note(f"Saved {output}. Its labels are: {', '.join(labels) or 'none'}")

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from spacy_crup.workflow.learn import Report
 
 _FROM_HELP = "The new label is a kind of this one: it takes only its entities."
-_AFRESH_HELP = "First forget all that was learned for the labels of the data."
+_AFRESH_HELP = "First forget all that was learned for the labels of the data or the rules."
+_RULES_HELP = "Terms, spaCy patterns and regular expressions that always give or forbid a label."
 
 
 @with_read_options
@@ -31,6 +32,7 @@ def learn(
     *,
     output: shared.Output,
     terms: shared.Terms = None,
+    rules: Annotated[Path | None, Option(metavar="FILE", help=_RULES_HELP)] = None,
     component: Annotated[
         str | None, Option(help="linear_ner, crup_ner, fscil_crf_ner, or a name in BASE.")
     ] = None,
@@ -52,9 +54,10 @@ def learn(
 ) -> None:
     """Teach a model new labels, or more of those that it has, and report what changed."""
     data = data or []
-    if not data and terms is None:
-        raise typer.BadParameter("Give annotated files, or --terms.", param_hint="DATA")
-    shared.check_paths(base, output, *data, terms, text, dev, config, html=html, encoder=encoder)
+    if not data and terms is None and rules is None:
+        raise typer.BadParameter("Give annotated files, --terms or --rules.", param_hint="DATA")
+    inputs = (*data, terms, rules, text, dev, config)
+    shared.check_paths(base, output, *inputs, html=html, encoder=encoder)
     chosen = parse_labels(labels)
 
     from spacy_crup.workflow.learn import learn
@@ -72,6 +75,7 @@ def learn(
             nlp,
             data or None,
             terms=terms,
+            rules=rules,
             labels=chosen,
             parent=parent,
             afresh=afresh,
@@ -96,9 +100,13 @@ def learn(
     if report.from_prior:
         start = f"The prior on entities gave {', '.join(report.from_prior)} a start."
     is_new = not set(report.mentions) <= known or (afresh and bool(report.from_prior))
-    print_note(f"The encoder is {report.encoder}. {start * is_new}".strip())
+    if report.encoder:
+        print_note(f"The encoder is {report.encoder}. {start * is_new}".strip())
     assert report.comparison is not None
     repeated = term_arguments(terms, report.mentions, text) + ["--afresh"] * afresh
+    if rules:
+        repeated += ["--rules", str(rules)]
+        repeated += ["--labels", ",".join(chosen)] if chosen and not terms else []
     comparison = named(report.comparison, base, output, [text], data, repeated)
     show_comparison(comparison, "learn", as_json=as_json, html=html, max_drop=max_drop)
 
@@ -122,7 +130,11 @@ def _summary(report: "Report") -> str:
     learned = ", ".join(lesson(*pair) for pair in report.mentions.items())
     counts = {"text": report.texts, "term": sum(report.terms.values())}
     sources = " and ".join(counted(count, kind) for kind, count in counts.items() if count)
-    return f"{report.component} learned {learned} from {sources}"
+    ruled = ", ".join(
+        f"{label} ({counted(count, 'rule')})" for label, count in report.rules.items()
+    )
+    parts = [f"{report.component} learned {learned} from {sources}"] * bool(learned)
+    return ". ".join(parts + [f"Added rules for {ruled}"] * bool(ruled))
 
 
 def import_model(

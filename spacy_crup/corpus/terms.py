@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,10 +25,11 @@ TermSource = str | Path | Iterable[str | Mapping[str, Any]]
 _TERM_HEADERS = {"term", "terms", "pattern", "phrase", "name", "text", "word", "keyword"}
 _LABEL_HEADERS = {"label", "type", "entity type", "entity_type", "tag", "category", "class"}
 # Raw text is only tokenized, so a pattern could never match on these.
-_PREDICTED = {"POS", "TAG", "MORPH", "LEMMA", "DEP", "_", "ENT_TYPE", "ENT_IOB", "ENT_ID"}
+PREDICTED = {"POS", "TAG", "MORPH", "LEMMA", "DEP", "_", "ENT_TYPE", "ENT_IOB", "ENT_ID"}
 
 #: Where a term stands, its phrase or token pattern, and its label if it has one.
 _Entry = tuple[Place, Any, Any]
+_RecordReader = Callable[[Place, Any], _Entry]
 _Rows = list[tuple[Place, list[str]]]
 
 
@@ -55,14 +56,7 @@ def read_terms(
     A term without a label takes the only one of `labels`, or else of `likely_labels`.
     """
     reading, named = Reading(options or ReadOptions()), labels or likely_labels
-    entries: Iterable[_Entry]
-    if isinstance(source, str | Path):
-        whole = Place(str(source))
-        files = (decode(one, reading) for one in find_sources(Path(source)))
-        entries = (entry for file in files for entry in _file_entries(file, named, reading))
-    else:
-        whole = Place("<terms>")
-        entries = (_entry(whole._replace(record=n), one) for n, one in enumerate(source, 1))
+    whole, entries = read_entries(source, named, reading, _entry, "<terms>")
     terms = {repr(term): term for term in (_term(*entry, named) for entry in entries)}
     if not terms:
         raise whole.error("There are no terms in it. Write one a line.")
@@ -73,9 +67,22 @@ def read_terms(
     return kept, reading.problems
 
 
-def _file_entries(file: TextFile, labels: Collection[str], reading: Reading) -> Iterator[_Entry]:
+def read_entries(
+    source: TermSource, labels: Collection[str], reading: Reading, read: _RecordReader, name: str
+) -> tuple[Place, Iterator[_Entry]]:
+    """The source's place, which is `name` unless it is a path, and its unchecked entries."""
+    if isinstance(source, str | Path):
+        files = (decode(one, reading) for one in find_sources(Path(source)))
+        entries = (entry for file in files for entry in _file_entries(file, labels, reading, read))
+        return Place(str(source)), entries
+    return Place(name), (read(Place(name, record=n), one) for n, one in enumerate(source, 1))
+
+
+def _file_entries(
+    file: TextFile, labels: Collection[str], reading: Reading, read: _RecordReader
+) -> Iterator[_Entry]:
     if (records := find_rows(file, reading)) is not None:
-        yield from (_entry(place, record) for place, record in records)
+        yield from (read(place, record) for place, record in records)
         return
     lines = [(file.at(number), line.strip()) for number, line in file.lines()]
     lines = [(place, line) for place, line in lines if line.strip(",;") and line[:2] != "# "]
@@ -97,8 +104,13 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _table_entries(rows: _Rows, labels: Collection[str]) -> list[_Entry] | None:
     """None unless a header or a column of labels shows a table: terms can hold commas too."""
-    for index, (_, cells) in enumerate(rows[:5]):
+    for index, (place, cells) in enumerate(rows[:5]):
         names = [cell.casefold() for cell in cells]
+        if _LABEL_HEADERS.intersection(names) and {"regex", "forbid"}.intersection(names):
+            raise place.error(
+                "A table holds only terms. Give --rules a line of JSON for each rule, such as "
+                '{"label": "ORDER", "regex": "ORD-[0-9]+", "forbid": false}'
+            )
         term = next((at for at, name in enumerate(names) if name in _TERM_HEADERS), None)
         label = next((at for at, name in enumerate(names) if name in _LABEL_HEADERS), None)
         if term is not None and (label is not None or (index == 0 and len(names) > 1)):
@@ -127,6 +139,8 @@ def _row_entry(place: Place, cells: list[str], width: int, term: int, label: int
 def _entry(place: Place, item: Any) -> _Entry:
     if isinstance(item, str):
         return place, item, None
+    if isinstance(item, Mapping) and ("regex" in item or item.get("forbid")):
+        raise place.error("This is a rule, and no term to learn from. Give it with --rules.")
     if not isinstance(item, Mapping) or "pattern" not in item:
         raise place.error(
             f'Expected a term, or {{"label": "DRUG", "pattern": "aspirin"}}, but found '
@@ -136,19 +150,23 @@ def _entry(place: Place, item: Any) -> _Entry:
 
 
 def _term(place: Place, pattern: Any, label: Any, labels: Sequence[str]) -> Term:
+    term = checked_term(place, pattern, label, labels)
+    keys = {key.upper() for token in term.pattern or () for key in token}
+    if predicted := sorted(keys & PREDICTED):
+        raise place.error(
+            f"The pattern reads {', '.join(predicted)}, but raw text is only tokenized. "
+            "Use attributes of the word itself, such as LOWER, TEXT or SHAPE."
+        )
+    return term
+
+
+def checked_term(place: Place, pattern: Any, label: Any, labels: Sequence[str]) -> Term:
     if isinstance(pattern, str) and len(pattern) > limits.MAX_TERM_CHARACTERS:
         raise place.error(
             f"The term {show(pattern)} has {len(pattern):,} characters, and the limit is "
             f"{limits.MAX_TERM_CHARACTERS:,}. Write one term a line."
         )
-    if label is None:
-        if len(labels) != 1:
-            raise place.error(
-                f"The term {show(pattern)} has no label. Name exactly one with --labels, or give "
-                "each term its own, as in: aspirin,DRUG"
-            )
-        label = labels[0]
-    label = checked_label(str(label), place)
+    label = label_of(place, pattern, label, labels)
     if isinstance(pattern, str):
         if not pattern.strip():
             raise place.error("The term is empty. Fill it in, or remove it.")
@@ -158,12 +176,16 @@ def _term(place: Place, pattern: Any, label: Any, labels: Sequence[str]) -> Term
     except (ValueError, TypeError, re.error) as error:
         cause = str(error).strip().splitlines()[-1].lstrip("- ")
         raise place.error(f"{show(pattern)} is not a token pattern: {cause}.") from None
-    if predicted := sorted({key.upper() for token in pattern for key in token} & _PREDICTED):
-        raise place.error(
-            f"The pattern reads {', '.join(predicted)}, but raw text is only tokenized. "
-            "Use attributes of the word itself, such as LOWER, TEXT or SHAPE."
-        )
     return Term(_spelled(pattern), label, pattern)
+
+
+def label_of(place: Place, pattern: Any, label: Any, labels: Sequence[str]) -> str:
+    if label is None and len(labels) != 1:
+        raise place.error(
+            f"The term {show(pattern)} has no label. Name exactly one with --labels, or give "
+            "each term its own, as in: aspirin,DRUG"
+        )
+    return checked_label(str(labels[0] if label is None else label), place)
 
 
 def _spelled(pattern: list[dict[str, Any]]) -> str:

@@ -20,6 +20,7 @@ from spacy_crup.pipeline.credits import (
     write_licenses,
 )
 from spacy_crup.pipeline.model import TaggerModel
+from spacy_crup.pipeline.rules import Ruler
 from spacy_crup.pipeline.stock import LabelMap
 
 _PACKAGE = "spacy-crup"
@@ -99,7 +100,7 @@ def _models(components: Sequence[Any]) -> list[TaggerModel]:
 
 
 def _requirements(components: Sequence[Any]) -> Iterator[str]:
-    if _models(components) or any(isinstance(component, LabelMap) for component in components):
+    if _models(components) or any(isinstance(one, LabelMap | Ruler) for one in components):
         yield _OWN_REQUIREMENT
     if any(model.encoder_model.attrs["int8"] for model in _models(components)):
         yield RUNTIME_REQUIREMENT

@@ -53,6 +53,7 @@ class Comparison(Measurements):
             "ordinary_text": ordinary and {"strays": ordinary.strays, **_sample_fields(ordinary)},
             "examples": self.examples and self.examples.to_dict(),
             "terms": self.terms and asdict(self.terms),
+            "rules": dict(self.rules),
             "before": asdict(self.before),
             "after": asdict(self.after),
             "unused": list(self.unused),

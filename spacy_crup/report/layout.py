@@ -104,6 +104,7 @@ def _new_labels(comparison: Measurements) -> Table:
     rows = [
         (label, *_score_cells(*_shown_scores(result)), f"{result.per_thousand_words:,.1f}")
         for label, result in results.items()
+        if comparison.texts
     ]
     notes = [f"Scored on {comparison.scored_on}."] * any(one.scores for one in results.values())
     if ordinary is not None:
@@ -166,7 +167,7 @@ def _agreement(sample: Sample, known: frozenset[str]) -> Table:
         notes.append(f"Unchanged: {listed(same)}.")
     if explained := sum(row.explained for row in measured):
         changes = counted(explained, "change")
-        notes.append(f"That leaves out {changes} that gold or a parent label explains.")
+        notes.append(f"That leaves out {changes} that gold, a rule or a parent explains.")
     if absent := sorted(known - {row.label for row in sample.retention}):
         notes.append(f"{NOT_MEASURED.capitalize()} here: {listed(absent)}.")
     header = ("Label", "Agreement", "Entities", "Lost", "Added", "Taken by")
@@ -198,4 +199,4 @@ def _costs(comparison: Measurements) -> Table:
         ("Words a second", *(f"{cost.words_per_second:,.0f}" for cost in costs)),
         ("Megabytes", *(f"{cost.size_bytes / 1e6:,.1f}" for cost in costs)),
     ]
-    return Table("Speed and size", ("", "Before", "After"), rows)
+    return Table("Speed and size", ("", "Before", "After"), rows if comparison.texts else rows[1:])

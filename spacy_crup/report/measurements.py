@@ -48,7 +48,7 @@ class Retention:
     #: Against gold or, for agreement, against the old pipeline's entities.
     before: Counts
     after: Counts
-    #: Changes that gold or a parent label accounts for.
+    #: Changes that gold, a rule or a parent accounts for.
     explained: int = 0
     #: How many of the lost entities each taught label took.
     taken_by: dict[str, int] = field(default_factory=dict)
@@ -193,12 +193,17 @@ class Measurements(Sample):
     names: Names = Names()
     #: Only `learn` with a term list has these.
     terms: TermFindings | None = None
+    #: The number of rules that `learn` was given, by label.
+    rules: dict[str, int] = field(default_factory=dict)
     #: A sentence for each part of the input that was not used.
     unused: tuple[str, ...] = ()
 
     @property
     def samples(self) -> list[Sample]:
-        return [self] if self.ordinary is None else [self, self.ordinary]
+        if self.ordinary is None:
+            return [self]
+        # Rules alone may come without any text.
+        return [self, self.ordinary] if self.texts else [self.ordinary]
 
     @property
     def largest_loss(self) -> float | None:

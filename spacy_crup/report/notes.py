@@ -16,7 +16,8 @@ _ENOUGH_TO_TAKE = 10
 
 def warnings_for(comparison: Measurements) -> Iterator[str]:
     for label, new in comparison.new_labels.items():
-        yield from _about_scores(label, new)
+        if new.scores or label not in comparison.rules:
+            yield from _about_scores(label, new)
         if new.flood:
             yield (
                 f"{label} floods the text: {new.per_thousand_words:,.0f} predictions per 1,000 "
@@ -42,6 +43,8 @@ def warnings_for(comparison: Measurements) -> Iterator[str]:
             f"In {sample.name}, {counts} {what} left doc.ents to make room for nested ones. "
             f'That is no loss, but code must now read doc.spans["{MENTIONS_KEY}"] to get them all.'
         )
+    if comparison.rules:
+        yield "The rules are saved in the pipeline as text, which anyone who has it can read."
     if comparison.known and comparison.largest_loss is None:
         yield (
             "No old label was measured, so this text cannot show that they still work. "

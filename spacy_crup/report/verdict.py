@@ -182,6 +182,8 @@ def _carve_label(report: Measurements, label: str) -> _Step | None:
 
 
 def _correct(report: Measurements) -> _Step:
+    if report.rules and not (report.examples or report.terms):
+        return _learn(report, "Unless you meant this, narrow the rules and learn again:")
     advice = "Annotate sentences with such words as they should be, and learn again with them:"
     return _learn(report, advice, "CORRECTIONS")
 
@@ -203,8 +205,9 @@ def _errors(report: Measurements, advice: str, data: tuple[str, ...]) -> _Step:
 
 
 def _annotate(report: Measurements, label: str) -> _Step:
-    if label not in report.taught:
+    if label not in report.taught or (label in report.rules and not report.examples):
         data = report.names.text if report.new_labels[label].scores else report.names.data
+        data = data or ("DATA",)
         return _errors(report, f"See its mistakes in text that is annotated for {label}:", data)
     command = ("suggest", report.names.new, *report.names.text, "-o", "next.jsonl")
     return _Step("Let it pick raw texts for you to annotate next:", ("spacy-crup", *command))

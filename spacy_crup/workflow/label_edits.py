@@ -1,14 +1,18 @@
 """Edit a pipeline's labels without training. Learning can go on afterwards."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from spacy.language import Language
 
+from spacy_crup.corpus.rules import Rule
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels, check_name
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.meta import refresh_meta
+from spacy_crup.pipeline.rules import RULES, rules_of, set_rules
 from spacy_crup.pipeline.settings import ComponentSettings
 from spacy_crup.pipeline.stock import relabel_stock, stock_labels, stock_recognizers
 from spacy_crup.workflow.history import record_step, trace
@@ -23,6 +27,8 @@ class LabelInfo:
     #: The step that added it and the mentions that it has seen, as far as the meta records them.
     step: int | None
     mentions: int | None
+    #: The number of its rules, if the component is `crup_rules`.
+    rules: int = 0
 
 
 def list_labels(nlp: Language, *, stock: bool = False) -> list[LabelInfo]:
@@ -39,8 +45,10 @@ def list_labels(nlp: Language, *, stock: bool = False) -> list[LabelInfo]:
         for label in component.labels:
             threshold = component.thresholds.get(label, component.default_threshold)
             listed.append(LabelInfo(label, name, threshold, added.get(label), mentions.get(label)))
+    others = known_labels(nlp)[len({info.label for info in listed}) :]
+    added, counts = trace(nlp, RULES)[0], Counter(rule.label for rule in rules_of(nlp))
+    listed += [LabelInfo(one, RULES, 0.0, added.get(one), None, counts[one]) for one in counts]
     if stock:
-        others = known_labels(nlp)[len({info.label for info in listed}) :]
         listed += [LabelInfo(one, stock_recognizers(nlp)[-1], 0.0, None, None) for one in others]
     return listed
 
@@ -52,7 +60,7 @@ def rename_label(nlp: Language, old: str, new: str) -> None:
     old: The label.
     new: Its new name, which no label has yet.
     """
-    if new != old and new in known_labels(nlp):
+    if new != old and new in _labels(nlp):
         raise CrupError(f"There is a label {new} already. To join the two, merge them.")
     _merge(nlp, [old], new, action="rename")
 
@@ -79,6 +87,7 @@ def remove_labels(nlp: Language, labels: Sequence[str]) -> None:
             if parent in labels and child not in labels:
                 raise CrupError(f"{child} is found among the entities of {parent}. Remove both.")
     _edit_stock(nlp, labels, None, "remove")
+    _edit_rules(nlp, labels, None, "remove")
     for component in learners(nlp):
         if own := [label for label in labels if label in component.labels]:
             component.remove_labels(own)
@@ -95,6 +104,8 @@ def set_threshold(nlp: Language, label: str, threshold: float) -> None:
     checked = ComponentSettings(thresholds={label: threshold}).thresholds
     _editable(nlp, [label])
     if not (owners := [component for component in learners(nlp) if label in component.labels]):
+        if label not in known_labels(nlp):
+            raise CrupError(f"{label} comes from rules alone, which hold at any threshold.")
         raise CrupError(f"{label} comes from spaCy's own recognizer, which gives no confidence.")
     for component in owners:
         component.thresholds.update(checked)
@@ -106,6 +117,7 @@ def _merge(nlp: Language, labels: Sequence[str], into: str, *, action: str) -> N
     check_name(into)
     nlp.vocab.strings.add(into)
     _edit_stock(nlp, labels, into, action)
+    _edit_rules(nlp, labels, into, action)
     for component in learners(nlp):
         own = [label for label in labels if label in component.labels]
         # A component may have none of the labels, and still a child of one.
@@ -121,21 +133,43 @@ def _edit_stock(nlp: Language, labels: Sequence[str], into: str | None, action: 
         record_step(nlp, action, name, labels=stock, **{"into": into} if into else {})
 
 
+def _edit_rules(nlp: Language, labels: Sequence[str], into: str | None, action: str) -> None:
+    def renamed(value: Any, *, is_label: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: renamed(inner, is_label=is_label or key.upper() in ("LABEL", "ENT_TYPE"))
+                for key, inner in value.items()
+            }
+        if isinstance(value, list):
+            return [renamed(inner, is_label=is_label) for inner in value]
+        return into if into and is_label and value in labels else value
+
+    rules = rules_of(nlp)
+    kept = (rule.to_dict() for rule in rules if into or rule.label not in labels)
+    set_rules(nlp, [Rule(**renamed(rule)) for rule in kept])
+    if own := as_labels(rule.label for rule in rules if rule.label in labels):
+        record_step(nlp, action, RULES, labels=own, **{"into": into} if into else {})
+
+
+def _labels(nlp: Language) -> list[str]:
+    return as_labels([*known_labels(nlp), *(rule.label for rule in rules_of(nlp))])
+
+
 def _editable(nlp: Language, labels: Sequence[str]) -> list[str]:
-    labels, known = as_labels(labels), known_labels(nlp)
+    labels, known = as_labels(labels), _labels(nlp)
     _require_recognizer(nlp)
     if not labels:
         raise CrupError(f"No label was given. The labels are: {', '.join(known) or 'none'}.")
     if unknown := [label for label in labels if label not in known]:
         raise CrupError(
             f"{', '.join(unknown)} cannot be edited. The labels of the pipeline's statistical "
-            f"recognizers are: {', '.join(known) or 'none'}."
+            f"recognizers and rules are: {', '.join(known) or 'none'}."
         )
     return labels
 
 
 def _require_recognizer(nlp: Language) -> None:
-    if not (learners(nlp) or stock_recognizers(nlp)):
+    if not (learners(nlp) or stock_recognizers(nlp) or rules_of(nlp)):
         raise CrupError(
             "The pipeline has no ner and no component of ours, whose labels these would be."
         )

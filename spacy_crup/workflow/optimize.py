@@ -64,8 +64,8 @@ def _float_encoders(nlp: Language) -> list[tuple[Learner, TransformerEncoder]]:
     trained = [component for component in learners(nlp) if component.is_trained]
     if not trained:
         raise CrupError(
-            "There is nothing to optimize: the pipeline has no trained component of ours. "
-            "Teach it a label with `spacy-crup learn` first."
+            "There is nothing to optimize: the pipeline has no trained component of ours, and "
+            "rules use no encoder. Teach it a label from examples with `spacy-crup learn` first."
         )
     found = [
         (component, encoder)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from spacy.language import Language
@@ -15,6 +15,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.predictor import Guess, Predictor
+from spacy_crup.workflow.rulings import overruled
 from spacy_crup.workflow.selection import Asked, select
 
 # Texts are ranked on their own first, and this many for each one wanted go on to be compared.
@@ -54,7 +55,11 @@ def suggest(
     annotated = list(exclude)
     asked, predictor = Asked(annotated), Predictor(learners(nlp), labels or known)
     docs = (tokenize(nlp, text) for text in _distinct(texts, annotated, nlp.max_length))
-    candidates = chain.from_iterable(map(predictor, minibatch(docs, _BATCH_TEXTS)))
+    candidates = (
+        overruled(nlp, doc, guess, labels or known)
+        for batch in minibatch(docs, _BATCH_TEXTS)
+        for doc, guess in zip(batch, predictor(batch), strict=True)
+    )
     shortlist = heapq.nlargest(count * _SHORTLIST, candidates, key=asked.worth)
     return [_record(guess) for guess in islice(select(shortlist, asked), count)]
 

@@ -169,7 +169,7 @@ def test_the_json_fields_are_the_documented_ones(old, new):
     result = json.loads(json.dumps(compare(old, new, list(new.pipe(TEXTS))).to_dict()))
     assert " ".join(result) == (
         "verdict texts words retention moved changed_words changed_words_total changed_sentences "
-        "changes new_labels scored_on largest_loss ordinary_text examples terms before "
+        "changes new_labels scored_on largest_loss ordinary_text examples terms rules before "
         "after unused warnings"
     )
     assert " ".join(result["new_labels"]["DRUG"]) == (

@@ -105,7 +105,7 @@ def test_terms_that_are_never_seen_are_learned_alone_with_a_warning(given_to_fit
 def test_a_list_that_gives_no_example_is_refused(given_to_fit):
     with pytest.raises(CrupError, match="The terms give no example of DRUG"):
         given_to_fit([{"pattern": [{"SHAPE": "dd"}]}], ["no digits"])
-    with pytest.raises(CrupError, match="Give annotated data, or a term list"):
+    with pytest.raises(CrupError, match="Give annotated data, terms or rules"):
         spacy_crup.learn(spacy.blank("xx"))
 
 

@@ -111,6 +111,8 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "Comments and code fences are not JSON. Remove them"
     if before.endswith(",") and after.startswith(("]", "}")):
         return "A comma follows the last item. Remove it"
+    if "escape" in error.msg:
+        return "JSON needs each backslash twice, as in \\\\d"
     cause = re.sub("( starting)? at$", "", error.msg)
     where = "" if after else " before the end of the file or line"
     return f"{cause}{where}. Mend or remove the record"

@@ -1,4 +1,4 @@
-"""How one doc's entities changed, and which of the changes gold or a parent label explains."""
+"""How one doc's entities changed, and which of the changes gold, a rule or a parent explains."""
 
 from spacy_crup.annotations import Entity
 from spacy_crup.scoring import Annotation, Prediction, Region
@@ -41,6 +41,8 @@ class Difference:
             if new and intended.inherits(new, old) and not (self.is_right(old) and gold.scores(new))
         }
         wrong = {old for old in gone if self.is_right(old) is False}
+        if unjudged := [old for old in gone if self.is_right(old) is None]:
+            wrong.update(filter(intended.ruling(gold.doc).forbids, unjudged))
         # What is left of a wrong entity, once a part of it is mended, is no new claim.
         mended = Region(wrong)
 

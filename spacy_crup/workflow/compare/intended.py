@@ -1,16 +1,20 @@
 """What the new pipeline is known to have been taught, which tells intended changes from others."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from spacy_crup.annotations import Entity
 from spacy_crup.corpus import Corpus
+from spacy_crup.pipeline.ruling import Ruling
 from spacy_crup.report.notes import ENOUGH_MENTIONS
 from spacy_crup.workflow.history import steps
+from spacy_crup.workflow.rulings import ruling_on
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class IntendedChanges:
     taught: frozenset[str] = frozenset()
     #: The labels that each label is a kind of, or is a new name for.
     parents: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    #: What the new pipeline's rules decide in a doc.
+    ruling: Callable[[Doc], Ruling] = lambda doc: Ruling(())
 
     def inherits(self, later: Entity, earlier: Entity) -> bool:
         return later[:2] == earlier[:2] and earlier.label in self.parents.get(later.label, ())
@@ -27,7 +33,7 @@ def changes_between(old: Language, new: Language, parents: Mapping[str, str]) ->
     """From the steps in `new`'s history that `old` lacks, and the parents that it ever named."""
     earlier, later = steps(old), steps(new)
     shared = earlier if later[: len(earlier)] == earlier else []
-    return _follow([*later, {"parents": parents}], since=len(shared))
+    return _follow(new, [*later, {"parents": parents}], since=len(shared))
 
 
 def coming_changes(
@@ -35,7 +41,7 @@ def coming_changes(
 ) -> IntendedChanges:
     """What `changes_between` will find once `nlp` has learned `taught`."""
     step = {"mentions": dict.fromkeys(taught), "parents": parents}
-    return _follow([*steps(nlp), step], since=len(steps(nlp)))
+    return _follow(nlp, [*steps(nlp), step], since=len(steps(nlp)))
 
 
 def was_learned(corpus: Corpus, nlp: Language) -> bool:
@@ -46,12 +52,12 @@ def was_learned(corpus: Corpus, nlp: Language) -> bool:
     )
 
 
-def _follow(history: list[dict[str, Any]], since: int) -> IntendedChanges:
+def _follow(nlp: Language, history: list[dict[str, Any]], since: int) -> IntendedChanges:
     taught: set[str] = set()
     parents: defaultdict[str, set[str]] = defaultdict(set)
     for index, step in enumerate(history):
         if index >= since:
-            taught.update(step.get("mentions", ()))
+            taught.update(step.get("mentions", ()), step.get("rules", ()))
         for label, parent in step.get("parents", {}).items():
             parents[label] |= {parent} | parents[parent]
         edited = set(step.get("labels", ()))
@@ -60,6 +66,5 @@ def _follow(history: list[dict[str, Any]], since: int) -> IntendedChanges:
             for names in (taught, *parents.values()):
                 names.update([into] if names & edited else [])
             parents[into] |= inherited | (edited if index >= since else set())
-    return IntendedChanges(
-        frozenset(taught), {label: frozenset(own) for label, own in parents.items()}
-    )
+    kinds = {label: frozenset(own) for label, own in parents.items()}
+    return IntendedChanges(frozenset(taught), kinds, partial(ruling_on, nlp))

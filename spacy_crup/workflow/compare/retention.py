@@ -1,4 +1,4 @@
-"""Counts every change to an old label, unless gold or a parent label explains it."""
+"""Counts every change to an old label, unless gold, a rule or a parent explains it."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

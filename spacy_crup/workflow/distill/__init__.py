@@ -16,6 +16,7 @@ from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.ordinary import read_ordinary
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.rules import RULES, Ruler
 from spacy_crup.pipeline.stock import shown_as
 from spacy_crup.report import Comparison
 from spacy_crup.report.wording import listed
@@ -26,6 +27,7 @@ from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snap
 from spacy_crup.workflow.copying import private_copy
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.distill.denials import Denials, corrected_labels, denial_of
+from spacy_crup.workflow.distill.rulers import rule_warnings, rules_to_learn
 from spacy_crup.workflow.distill.settings import read_settings
 from spacy_crup.workflow.distill.student import make_student, needing_torch, pass_labels_on
 from spacy_crup.workflow.distill.targets import Corrections, Passage, in_passages
@@ -102,12 +104,13 @@ def distill(
         held_out, raw = _split(docs, [*annotated.docs, *scored.docs], generator)
         ordinary = read_ordinary(nlp.lang or "", "training") if settings.ordinary_text else ()
 
+        ruler = rules_to_learn(nlp, docs)
         nested: Counter[str] = Counter()
         corrections = Corrections(nlp.vocab, annotated=annotated.labels, labels=labels)
 
         def passages_of(docs: Sequence[Doc]) -> list[list[Passage]]:
             passages = []
-            for doc in _label(nlp, docs, denials, partial(progress, "Labelling")):
+            for doc in _label(nlp, docs, denials, ruler, partial(progress, "Labelling")):
                 found = Prediction.of(doc)
                 counted = Annotation(doc, ()).counted(found) if found.hidden else ()
                 nested.update(entity.label for entity in found.hidden.intersection(counted))
@@ -115,7 +118,8 @@ def distill(
             return passages
 
         gold_passages: list[Passage] = []
-        for guess, doc in zip(_label(nlp, annotated.docs, denials), annotated.docs, strict=True):
+        guesses = _label(nlp, annotated.docs, denials, ruler)
+        for guess, doc in zip(guesses, annotated.docs, strict=True):
             gold_passages += in_passages(corrections.gold_runs(guess, doc))
         labelled = passages_of([*raw, *map(nlp.make_doc, ordinary)])
         left_out = nested.copy()
@@ -149,6 +153,7 @@ def distill(
 
     record_step(student, "distill", untrained.ner.name, words=words, distilled=mentions)
     warnings = list(_warnings(student, words, mentions, corrected, annotated.labels))
+    warnings += rule_warnings(nlp, ruler.matcher.rules)
     if left_out:
         counts = listed(f"{count:,} of {label}" for label, count in sorted(left_out.items()))
         warnings.append(
@@ -165,8 +170,8 @@ def _labels_to_distill(nlp: Language) -> list[str]:
     labels = list(dict.fromkeys(label for one in trained for label in one.labels))
     if not labels:
         raise CrupError(
-            "There is nothing to distill: the pipeline has no trained component of ours. "
-            "Teach it a label with `spacy-crup learn` first."
+            "There is nothing to distill: the pipeline has no trained component of ours, and "
+            "rules use no encoder. Teach it a label from examples with `spacy-crup learn` first."
         )
     if clashes := [label for label, shown in shown_as(nlp, labels).items() if shown != label]:
         raise CrupError(
@@ -202,11 +207,14 @@ def _label(
     nlp: Language,
     docs: Sequence[Doc],
     denials: Denials,
+    ruler: Ruler,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Doc]:
-    ours = [one.name for one in learners(nlp)]
+    """`ruler` stands in for the teacher's, with only the rules that the student must learn."""
+    ours = [RULES, *(one.name for one in learners(nlp))]
+    predicted = nlp.pipe((unannotated(doc, nlp) for doc in docs), disable=[RULES])
     uncorrected = iter(nlp.pipe((unannotated(doc, nlp) for doc in docs), disable=ours))
-    for done, doc in enumerate(nlp.pipe(unannotated(doc, nlp) for doc in docs), 1):
+    for done, doc in enumerate(map(ruler, predicted), 1):
         if denials.labels:
             denials.mark(doc, next(uncorrected))
         on_progress(done, len(docs))

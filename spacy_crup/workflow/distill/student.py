@@ -10,11 +10,13 @@ from spacy.util import load_model_from_config
 from thinc.api import Model, PyTorchShim
 
 from spacy_crup.pipeline.learner import Learner
+from spacy_crup.pipeline.rules import Ruler
 from spacy_crup.pipeline.stock import LabelMap, stock_recognizers
+from spacy_crup.workflow.distill.rulers import ERASED, add_rulers
 from spacy_crup.workflow.distill.settings import DistillSettings
 
 _NEVER = -1e4
-_ERASED = {"ENT_TYPE": "", "ENT_IOB": "O"}
+_OURS = (Learner, LabelMap, Ruler)
 _OWN_NETWORKS = ("spacy.Tok2Vec.", "spacy.HashEmbedCNN.")
 
 
@@ -35,7 +37,7 @@ def make_student(
     could not otherwise take a name from an old label the way that its teacher does. Edits to
     the stock labels become an `attribute_ruler`, and another one erases the labels in `denials`.
     """
-    ours = [name for name, pipe in teacher.components if isinstance(pipe, Learner | LabelMap)]
+    ours = [name for name, pipe in teacher.components if isinstance(pipe, _OURS)]
     student = _copy_without(teacher, ours)
     order = teacher.component_names
 
@@ -56,11 +58,12 @@ def make_student(
         if isinstance(component, LabelMap):
             ruler = add("attribute_ruler", "label_ruler", name)
             for own, shown in component.names.items():
-                ruler.add([[{"ENT_TYPE": own}]], {"ENT_TYPE": shown} if shown else _ERASED)
+                ruler.add([[{"ENT_TYPE": own}]], {"ENT_TYPE": shown} if shown else ERASED)
     if denials:
         last = next(name for name in reversed(order) if isinstance(teacher.get_pipe(name), Learner))
         ruler = add("attribute_ruler", "correction_ruler", last)
-        ruler.add([[{"ENT_TYPE": denial}] for denial in denials], _ERASED)
+        ruler.add([[{"ENT_TYPE": denial}] for denial in denials], ERASED)
+    add_rulers(teacher, add)
     return Student(student, ner, start)
 
 

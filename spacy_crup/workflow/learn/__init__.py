@@ -16,6 +16,7 @@ from spacy_crup.pipeline.gold import Gold, in_parts
 from spacy_crup.pipeline.holding_out import hold_out
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.rules import RULES
 from spacy_crup.pipeline.task import Run
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.data import Data, as_corpus
@@ -28,6 +29,7 @@ from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.measuring import Measurement
 from spacy_crup.workflow.learn.raw import RawText, in_halves
+from spacy_crup.workflow.learn.rules import RuleChange
 from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
 from spacy_crup.workflow.unused import unused_nested, with_unused
@@ -47,14 +49,16 @@ class Report:
     training_steps: int
     problems: list[Problem]
     comparison: Comparison | None
-    #: The name of the component's encoder.
-    encoder: str
+    #: The name of the component's encoder. Rules alone have none.
+    encoder: str | None
     #: Those of the labels that rest on a prior on entities.
     from_prior: list[str]
     #: The number of listed terms, by label.
     terms: dict[str, int]
     #: The component of an older format that became this `linear_ner`, if any.
     converted_from: str | None
+    #: The number of given rules, by label.
+    rules: dict[str, int]
 
 
 def learn(
@@ -62,6 +66,7 @@ def learn(
     data: Data | None = None,
     *,
     terms: TermSource | None = None,
+    rules: TermSource | None = None,
     labels: Iterable[str] | None = None,
     parent: str | None = None,
     afresh: bool = False,
@@ -85,11 +90,14 @@ def learn(
     data: The annotated data: a path, several paths, Examples or Docs.
     terms: A term list: a file, strings, or spaCy patterns. Its matches in `text` are likely
         mentions. With it, `data` is optional.
+    rules: Terms, spaCy patterns and regular expressions that always give or forbid a label: a
+        file, or strings and dicts. They join the earlier ones, and need no `data`.
     labels: The labels that the data is annotated for; by default, those in it. For texts without
         entities, the default is the one label that the pipeline wrongly finds in them.
     parent: An old label that the new ones are kinds of. They take only its entities.
     afresh: First forget all that was learned for the labels. Their thresholds, parents and
-        children stay, and a stock label loses only its corrections.
+        children stay, and a stock label loses only its corrections. Only a label that `rules`
+        names loses its earlier rules.
     component: A factory, or a component's name. By default `linear_ner`, unless the pipeline has
         a component that was added or trained for such a task.
     encoder: The Hugging Face encoder of a new component; by default, one for its language.
@@ -106,8 +114,11 @@ def learn(
     """
     if not isinstance(nlp, Language):
         raise CrupError(f"learn takes a pipeline, not {nlp!r}. Open it with spacy_crup.load.")
-    if data is None and terms is None:
-        raise CrupError("There is nothing to learn from. Give annotated data, or a term list.")
+    if data is None and terms is None and rules is None:
+        raise CrupError("There is nothing to learn from. Give annotated data, terms or rules.")
+    is_trained = data is not None or terms is not None
+    if not is_trained and (parent or component or encoder or config):
+        raise CrupError("--from, --component, --encoder and --config need data, not rules alone.")
     speller = Speller(nlp)
     labels = None if labels is None else as_labels(map(speller.label, as_labels(labels)))
     parent = parent and speller.label(parent)
@@ -124,9 +135,10 @@ def learn(
             else Gazetteer(nlp, *speller.terms(terms, labels, options, corpus.labels), raw.docs)
         )
         replayed, compared = in_halves(gazetteer.sample.docs)
-        taught = taught_labels(nlp, corpus, labels, gazetteer.labels)
+        taught = taught_labels(nlp, corpus, labels, gazetteer.labels) if is_trained else []
         parents = parents_of(nlp, taught, parent, afresh=afresh)
-        problems = speller.problems(taught)
+        ruling = RuleChange(nlp, rules, speller, options, labels=labels, taught=taught)
+        problems = speller.problems(as_labels([*taught, *ruling.counts])) + ruling.problems
         problems += corpus.problems if afresh else relevant_problems(nlp, corpus, taught)
         problems += dev_corpus.problems + gazetteer.problems + raw.problems(gazetteer.sample.docs)
         if on_problems is not None:
@@ -138,14 +150,27 @@ def learn(
             unsought = frozenset(gazetteer.labels).difference(corpus.labels or gazetteer.labels)
             golds = [replace(gold, silent_on=gold.silent_on | unsought) for gold in golds]
         parts = in_parts(golds)
-        if terms is None and all(part.is_raw for part in parts):
+        if is_trained and terms is None and all(part.is_raw for part in parts):
             raise CrupError("No word of the data is annotated, so there is nothing to learn.")
         measurement = None
         if measure:
             examples = zip(corpus.docs, golds, strict=True)
             measurement = Measurement(
-                nlp, examples, taught, parents, dev=dev_corpus, raw=compared, seed=seed
+                nlp,
+                examples,
+                taught,
+                parents,
+                dev=dev_corpus,
+                raw=compared if is_trained else gazetteer.sample.docs,
+                seed=seed,
+                rules=ruling.counts,
             )
+        ruling.apply(undo, afresh=afresh)
+        if not is_trained:
+            comparison = with_unused(measurement.compare(), problems) if measurement else None
+            undo.pop_all()
+            ruling.record()
+            return Report(RULES, 0, {}, 0, problems, comparison, None, [], {}, None, ruling.counts)
         task = TaskFacts(taught, sum(corpus.mentions[label] for label in taught), parent)
         learner, converted = prepare_component(
             nlp, task, wanted=component, encoder=encoder, config=settings, seed=seed, undo=undo
@@ -186,6 +211,7 @@ def learn(
     others = {"terms": listed, "parents": parents, "converted_from": converted, "afresh": afresh}
     facts |= {name: fact for name, fact in others.items() if fact}
     record_step(nlp, "learn", learner.name, **facts)
+    ruling.record()
     return Report(
         learner.name,
         corpus.texts,
@@ -197,6 +223,7 @@ def learn(
         from_prior=learner.labels_from_prior(taught),
         terms=listed,
         converted_from=converted,
+        rules=ruling.counts,
     )
 
 

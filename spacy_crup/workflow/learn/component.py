@@ -12,6 +12,7 @@ from spacy.language import Language
 from spacy_crup.errors import CrupError
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.pipeline.learner import Learner, learners
+from spacy_crup.pipeline.rules import RULES, last_recognizer
 from spacy_crup.saved.conversion import is_solved, linear_config, move_scores
 from spacy_crup.settings import Settings
 from spacy_crup.workflow.learn.choice import LINEAR, Present, TaskFacts, choose_component
@@ -76,9 +77,10 @@ def _add(
         fixed = own.model_dump(exclude=set(own.changeable()))
         config = config.merge({"prior": lender.settings.prior, "model": {"encoder": fixed}})
     # Coming after the other recognizers, ours cannot change what they decide elsewhere.
-    recognizers = [n for n in nlp.component_names if "doc.ents" in nlp.get_pipe_meta(n).assigns]
-    after, name = recognizers[-1] if recognizers else None, _free_name(nlp, factory)
-    component = cast(Learner, nlp.add_pipe(factory, name, after=after, config=dict(config)))
+    after, name = last_recognizer(nlp), _free_name(nlp, factory)
+    before = RULES if after is None and RULES in nlp.component_names else None
+    added = nlp.add_pipe(factory, name, before=before, after=after, config=dict(config))
+    component = cast(Learner, added)
     undo.callback(nlp.remove_pipe, name)
     if lender is not None:
         component.copy_encoder(lender)

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -34,9 +35,10 @@ class Measurement:
         dev: Corpus,
         raw: Sequence[Doc],
         seed: int,
+        rules: dict[str, int] | None = None,
     ) -> None:
-        self._nlp, self._taught = nlp, taught
-        self._intended = coming_changes(nlp, taught, parents)
+        self._nlp, self._taught, self._rules = nlp, taught, rules or {}
+        self._intended = coming_changes(nlp, [*taught, *self._rules], parents)
         examples = list(examples)
         nesting = nesting_in(doc for doc, _ in examples)
         self._examples = [
@@ -44,7 +46,7 @@ class Measurement:
         ]
         self._trial_scores = Scores({})
         #: Whether the taught labels have no gold but the examples, some of which a trial must miss.
-        self.needs_trial = set(taught).isdisjoint(dev.labels)
+        self.needs_trial = bool(taught) and set(taught).isdisjoint(dev.labels)
 
         checked = list(_sample(self._examples, seed))
         own = [*dev.docs, *raw]
@@ -72,9 +74,11 @@ class Measurement:
 
     def compare(self) -> Comparison:
         after = take_snapshot(self._nlp, self._texts)
+        labels = {*self._taught, *self._rules}
         comparison = compare_snapshots(
-            self._before, after, self._texts, self._intended, new_labels=self._taught
+            self._before, after, self._texts, self._intended, new_labels=labels
         )
+        comparison = replace(comparison, rules=self._rules)
         if not self.needs_trial:
             return comparison
         # Without a trial there are no scores: those on the examples themselves prove nothing.

@@ -13,6 +13,7 @@ from spacy_crup.corpus.problems import show, show_all
 from spacy_crup.corpus.terms import Term, TermSource, read_terms
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels, twin_of
+from spacy_crup.pipeline.rules import rules_of
 from spacy_crup.workflow.learn.task_labels import added_labels, known_labels
 
 
@@ -21,6 +22,8 @@ class Speller:
 
     def __init__(self, nlp: Language) -> None:
         self._known, self._added = known_labels(nlp), added_labels(nlp)
+        ruled = as_labels(rule.label for rule in rules_of(nlp) if rule.label not in self._known)
+        self._known, self._added = self._known + ruled, self._added + ruled
         self._respelled: dict[str, str] = {}
 
     def label(self, label: str) -> str:

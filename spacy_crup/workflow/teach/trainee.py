@@ -30,6 +30,7 @@ from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.task_labels import known_labels
 from spacy_crup.workflow.load import load
+from spacy_crup.workflow.rulings import overruled
 from spacy_crup.workflow.teach.answers import Answer
 from spacy_crup.workflow.teach.pool import Pool
 from spacy_crup.workflow.terms import TermMatcher
@@ -78,7 +79,8 @@ class Trainee:
     def guess(self, docs: Sequence[Doc]) -> list[Guess]:
         """By the latest model, or by the term list until there is one. Any thread may call this."""
         predictor = self._predictor
-        return predictor(docs, use_cache=True) if predictor else list(map(self._match, docs))
+        guesses = predictor(docs, use_cache=True) if predictor else map(self._match, docs)
+        return [overruled(self.nlp, *pair, self.labels) for pair in zip(docs, guesses, strict=True)]
 
     def relearn(self, answers: Sequence[Answer]) -> None:
         """Learn from the terms, the examples and `answers`, as if for the first time."""

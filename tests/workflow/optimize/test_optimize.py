@@ -124,3 +124,10 @@ def test_optimizing_needs_onnx_and_running_only_the_runtime(trained, optimized_f
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(CrupError, match="needs onnxruntime"):
         spacy.load(optimized_folder)
+
+
+def test_rules_survive(trained_folders):
+    nlp = spacy.load(trained_folders["linear_ner"])
+    spacy_crup.learn(nlp, rules=["took"], labels=["VERB"], measure=False)
+    spacy_crup.optimize(nlp)
+    assert entities(nlp("Alice took it .")) == [("Alice", "PER"), ("took", "VERB")]
