@@ -2,15 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, SpanGroup, Token
 from spacy.util import filter_spans
 
-#: Span group of a gold doc: spans known *not* to have their label.
+#: Span group of a gold doc: spans known *not* to have their label. Those that cut a token are in
+#: its `attrs["entities"]`, as `[start_char, end_char, label]`.
 REJECTED_KEY = "crup_rejected"
 #: Span group of a gold doc whose `attrs["entities"]` lists `[start_char, end_char, label]` for
-#: entities that cut a token. Their tokens are marked missing, but evaluation counts them.
+#: entities that cut a token. Their tokens are marked missing, so that spaCy's `ner` leaves them
+#: out. `attrs["unknown"]` has the first character of each such token that is missing in any case.
 UNALIGNED_KEY = "crup_unaligned"
 #: Span group of a gold doc whose `attrs["labels"]` lists labels for which it was not annotated.
 UNSOUGHT_KEY = "crup_unsought"
@@ -110,8 +113,26 @@ def entities_of(doc: Doc) -> list[Entity]:
     return sorted([*map(Entity.of, gold_spans(doc)), *unaligned_entities(doc)])
 
 
+def longest(entities: Iterable[Entity]) -> list[Entity]:
+    """As `filter_spans`, by characters."""
+    kept, taken = [], set[int]()
+    for entity in sorted(entities, key=lambda one: (one.start - one.end, one)):
+        if taken.isdisjoint(characters := range(entity.start, entity.end)):
+            kept.append(entity)
+            taken.update(characters)
+    return sorted(kept)
+
+
 def unaligned_entities(doc: Doc) -> list[Entity]:
-    rows = doc.spans[UNALIGNED_KEY].attrs["entities"] if UNALIGNED_KEY in doc.spans else ()
+    return _listed(doc, UNALIGNED_KEY)
+
+
+def rejected_entities(doc: Doc) -> list[Entity]:
+    return [*map(Entity.of, doc.spans.get(REJECTED_KEY, ())), *_listed(doc, REJECTED_KEY)]
+
+
+def _listed(doc: Doc, key: str) -> list[Entity]:
+    rows = doc.spans[key].attrs.get("entities", ()) if key in doc.spans else ()
     return [Entity(*row) for row in rows]
 
 
@@ -123,14 +144,35 @@ def unknown_tokens(doc: Doc) -> list[Token]:
     missing = [doc[index] for index in (doc.to_array("ENT_IOB") == _MISSING).nonzero()[0].tolist()]
     entities = unaligned_entities(doc)
     spans = (doc.char_span(start, end, alignment_mode="expand") for start, end, _ in entities)
-    cut = {token.i for span in spans for token in span or ()}
-    others = [token for token in missing if token.i not in cut]
+    cut = {token.idx for span in spans for token in span or ()}
+    if cut:
+        cut.difference_update(doc.spans[UNALIGNED_KEY].attrs.get("unknown", ()))
+    others = [token for token in missing if token.idx not in cut]
     return missing if others and not (doc.to_array("ENT_IOB") == _OUTSIDE).any() else others
+
+
+def is_annotated(doc: Doc) -> bool:
+    """Whether any word is known. A line of CSV may be a single token, which an entity cuts."""
+    return doc.has_annotation("ENT_IOB") or bool(unaligned_entities(doc))
 
 
 def unsought_labels(doc: Doc) -> frozenset[str]:
     """The labels that the doc's unmarked words may have, as nobody looked for them."""
     return frozenset(doc.spans[UNSOUGHT_KEY].attrs["labels"] if UNSOUGHT_KEY in doc.spans else ())
+
+
+def head_of(gold: Doc, end: int) -> Doc:
+    """The tokens of a gold doc before `end`, with the span groups that `Span.as_doc` leaves out."""
+    doc = gold[:end].as_doc()
+    length = len(doc.text)
+    for key, group in gold.spans.items():
+        spans = [Span(doc, one.start, one.end, one.label) for one in group if one.end <= end]
+        doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs=group.attrs)
+        if key in (UNALIGNED_KEY, REJECTED_KEY):
+            doc.spans[key].attrs["entities"] = [
+                one for one in _listed(gold, key) if one.end <= length
+            ]
+    return doc
 
 
 def set_confidences(doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
@@ -143,6 +185,20 @@ def set_confidences(doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
     )
     for span, score in scored:
         span._.set(SCORED_EXTENSION, (span._.get(SCORED_EXTENSION) or {}) | {span.label_: score})
+
+
+def joined(docs: Sequence[Doc]) -> Doc:
+    """Predicted docs end to end, with their confidences. `user_data` cannot be merged."""
+    offsets = accumulate((len(doc.text) for doc in docs), initial=0)
+    rows = [
+        [offset + start, offset + end, label, score]
+        for offset, doc in zip(offsets, docs, strict=False)
+        for (start, end, label), score in mentions_of(doc).items()
+    ]
+    whole = Doc.from_docs(list(docs), ensure_whitespace=False, exclude=["user_data"])  # type: ignore[call-arg]
+    if MENTIONS_KEY in whole.spans:
+        whole.spans[MENTIONS_KEY].attrs["entities"] = rows
+    return whole
 
 
 def mentions_of(doc: Doc) -> dict[Entity, float]:

@@ -15,11 +15,13 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc
 
 from spacy_crup.annotations import (
-    REJECTED_KEY,
     Entity,
     entities_of,
     gold_spans,
     mentions_of,
+    rejected_entities,
+    unaligned_entities,
+    unknown_tokens,
     unsought_labels,
 )
 
@@ -148,41 +150,36 @@ class Annotation:
         marked = entities_of(doc)
         self.entities = {entity for entity in marked if entity.label in labels}
         self._covered = Region(self.entities)
-        self._rejected = set(map(Entity.of, doc.spans.get(REJECTED_KEY, ())))
-        aligned = set(map(Entity.of, gold_spans(doc)))
-        missing = (Entity(t.idx, t.idx + len(t), "") for t in doc if t.ent_iob == 0)
-        self._missing = Region(filterfalse(Region(aligned).touches, missing))
-        # Inside another entity, the tokens that such a one cuts cannot be marked missing.
-        self._cutting = Region(self.entities - aligned)
+        self._rejected = set(rejected_entities(doc))
+        # What sticks out of a longer entity is marked missing, but is known.
+        in_entity = Region(map(Entity.of, gold_spans(doc))).touches
+        self._missing = Region(filterfalse(in_entity, unknown_extents(doc)))
 
     def counted(self, prediction: Prediction) -> list[Entity]:
-        """The entities to judge: `doc.ents`, and the mentions that are merely nested with those.
-
-        Such a mention gave way to an entity of ours, and the gold is not annotated for both labels,
-        or it gave way to a label with which the gold nests its own.
-        """
+        """The entities to judge: `doc.ents`, and the mentions that are merely nested with those."""
         flat, ours = Region(prediction.flat), set(prediction.mentions)
+        nested = (one for one in prediction.hidden if self._is_nested(one, flat, ours))
+        return sorted([*prediction.flat, *nested])
 
-        def can_nest(mention: Entity, other: Entity) -> bool:
-            if mention[:2] == other[:2] or mention.label == other.label:
-                return False
-            are_rivals = mention.label in self.labels and self.scores(other)
-            is_free = other in ours and not are_rivals
-            return is_free or (mention.label, other.label) in self.nesting
+    def _is_nested(self, mention: Entity, flat: Region, ours: Collection[Entity]) -> bool:
+        """Whether it can stand beside all of ours that overlap it, or else beside any other."""
+        others = list(flat.touching(mention))
+        if own := [other for other in others if other in ours]:
+            return all(self._can_nest(mention, other, is_ours=True) for other in own)
+        return any(self._can_nest(mention, other, is_ours=False) for other in others)
 
-        def is_nested(mention: Entity) -> bool:
-            others = {other: can_nest(mention, other) for other in flat.touching(mention)}
-            return any(others.values()) and all(others[one] for one in others.keys() & ours)
-
-        return sorted([*prediction.flat, *filter(is_nested, prediction.hidden)])
+    def _can_nest(self, mention: Entity, other: Entity, *, is_ours: bool) -> bool:
+        if mention[:2] == other[:2] or mention.label == other.label:
+            return False
+        if (mention.label, other.label) in self.nesting:
+            return True
+        # Gold that is annotated for both labels, and never nests them, sets one against the other.
+        return is_ours and not (mention.label in self.labels and self.scores(other))
 
     def scores(self, entity: Entity) -> bool:
         """Whether a prediction counts, as right or as wrong, in its label's score."""
         known = entity in self.entities or entity in self._rejected
-        is_cut = any(one.label == entity.label for one in self._cutting.touching(entity))
-        return entity.label in self.labels and (
-            known or not (is_cut or self._missing.touches(entity))
-        )
+        return entity.label in self.labels and (known or not self._missing.touches(entity))
 
     def is_right(self, entity: Entity, *, can_nest: bool = False) -> bool | None:
         """None if it cannot tell.
@@ -200,6 +197,11 @@ class Annotation:
         expected = {entity for entity in self.entities if entity.label == label}
         found = {entity for entity in predicted if entity.label == label and self.scores(entity)}
         return Counts(len(expected & found), len(found - expected), len(expected - found))
+
+
+def unknown_extents(doc: Doc) -> list[Entity]:
+    """The characters of each token about which the gold says nothing, without a label."""
+    return [Entity(token.idx, token.idx + len(token), "") for token in unknown_tokens(doc)]
 
 
 def nesting_in(gold_docs: Iterable[Doc]) -> Nesting:
@@ -220,7 +222,9 @@ def annotations_of(gold_docs: Sequence[Doc], labels: Collection[str]) -> list[An
 def has_negatives(gold_docs: Iterable[Doc]) -> bool:
     """Whether any word is marked as outside an entity, or any span as rejected."""
     return any(
-        doc.spans.get(REJECTED_KEY) or any(token.ent_iob_ == "O" for token in doc)
+        rejected_entities(doc)
+        or any(token.ent_iob_ == "O" for token in doc)
+        or (unaligned_entities(doc) and not unknown_extents(doc))
         for doc in gold_docs
     )
 
@@ -230,7 +234,7 @@ def score_entities(
 ) -> Scores:
     """Score each doc's predicted entities against its gold ones, for `labels` only.
 
-    A wrong prediction that touches a token marked missing cannot be judged and is left out,
+    A wrong prediction that touches an unknown token cannot be judged and is left out,
     unless an annotator rejected that very span.
     """
     labels = set(labels)
@@ -239,7 +243,7 @@ def score_entities(
         (gold.entities, set(filter(gold.scores, entities)))
         for gold, entities in zip(annotations, predicted, strict=True)
     )
-    return _count(pairs, labels)
+    return count_entities(pairs, labels)
 
 
 def score_agreement(
@@ -254,14 +258,19 @@ def score_agreement(
     Entities that overlap a span of `away_from` are left out on both sides.
     """
     triples = zip(reference, predicted, map(Region, away_from), strict=True)
-    return _count(((_outside(at, old), _outside(at, new)) for old, new, at in triples), labels)
+    return count_entities(
+        ((_outside(at, old), _outside(at, new)) for old, new, at in triples), labels
+    )
 
 
 def _outside(region: Region, entities: Iterable[Entity]) -> set[Entity]:
     return {entity for entity in entities if not region.touches(entity)}
 
 
-def _count(pairs: Iterable[tuple[set[Entity], set[Entity]]], labels: Iterable[str]) -> Scores:
+def count_entities(
+    pairs: Iterable[tuple[set[Entity], set[Entity]]], labels: Iterable[str]
+) -> Scores:
+    """From each doc's expected entities, and those that were found."""
     right: Counter[str] = Counter()
     spurious: Counter[str] = Counter()
     missed: Counter[str] = Counter()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import MENTIONS_KEY, entities_of, gold_spans
+from spacy_crup.annotations import entities_of, longest
 from spacy_crup.corpus.problems import Problem, show, show_all
 
 FEW_MENTIONS = 10
@@ -23,7 +23,7 @@ class CorpusSummary:
     #: Entities for each label, those that cut a token included.
     mentions: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
-    #: How many of the mentions are only in the span group, because a longer one overlaps them.
+    #: How many of the mentions overlap a longer one.
     nested: int = 0
 
     @property
@@ -35,8 +35,7 @@ def count_doc(doc: Doc, summary: CorpusSummary) -> None:
     entities = entities_of(doc)
     summary.texts += 1
     summary.mentions.update(entity.label for entity in entities)
-    if MENTIONS_KEY in doc.spans:
-        summary.nested += len(gold_spans(doc)) - len(doc.ents)
+    summary.nested += len(entities) - len(longest(entities))
     if not entities and len(doc) and doc.has_annotation("ENT_IOB", require_complete=True):
         summary.negatives += 1
 

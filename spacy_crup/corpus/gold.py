@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from typing import Any
 
 from spacy.tokens import Doc, Span, SpanGroup
 
@@ -11,6 +12,7 @@ from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, UNSOUGHT_KEY, En
 from spacy_crup.corpus.problems import show, show_all
 from spacy_crup.corpus.records import Coverage, Reading, TextRecord
 from spacy_crup.corpus.tokenizing import Tokenizing, tokenize
+from spacy_crup.words import read_words
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -22,30 +24,27 @@ def make_gold(record: TextRecord, nlp: Tokenizing, reading: Reading) -> Doc:
 def annotated(doc: Doc, record: TextRecord, reading: Reading) -> Doc:
     """Give `doc`, which has only the record's tokens, its annotation."""
     entities, unknown = _without_conflicts(record, reading)
-    aligned, unaligned = [], []
-    for entity in entities:
-        if (span := doc.char_span(*entity)) is not None:
-            aligned.append(span)
-            continue
-        unaligned.append(list(entity))
-        unknown.append((entity.start, entity.end))
-        _report_cut(doc, entity, record, reading, "It is scored, but its tokens are not taught.")
+    rejected = sorted(set(record.rejected))
+    (aligned, unaligned), (refused, inside) = _align(doc, entities), _align(doc, rejected)
+    _report_cuts(doc, unaligned, record, reading, "It is scored, but cannot be taught or found.")
+    _report_cuts(doc, inside, record, reading, "Its rejection is not taught.")
     is_complete = record.coverage is Coverage.COMPLETE
     set_gold_spans(doc, aligned, default="outside" if is_complete else "missing")
     if unknown:
-        doc.set_ents([], missing=list(_unknown_runs(doc, unknown, aligned)), default="unmodified")
+        _mark_missing(doc, unknown, aligned)
     if unaligned:
-        doc.spans[UNALIGNED_KEY] = SpanGroup(doc, name=UNALIGNED_KEY, attrs={"entities": unaligned})
+        cut = [(start, end) for start, end, _ in unaligned]
+        attrs: dict[str, list[Any]] = {"entities": list(map(list, unaligned))}
+        tokens = (token for run in _unknown_runs(doc, cut, aligned) for token in run)
+        if unjudged := [token.idx for token in tokens if not token.ent_iob]:
+            attrs["unknown"] = unjudged
+        _mark_missing(doc, cut, aligned)
+        doc.spans[UNALIGNED_KEY] = SpanGroup(doc, name=UNALIGNED_KEY, attrs=attrs)
     if labels := sorted(record.unsought - {entity.label for entity in entities}):
         doc.spans[UNSOUGHT_KEY] = SpanGroup(doc, name=UNSOUGHT_KEY, attrs={"labels": labels})
-    rejected = []
-    for entity in sorted(set(record.rejected)):
-        if (span := doc.char_span(*entity)) is not None:
-            rejected.append(span)
-        else:
-            _report_cut(doc, entity, record, reading, "Its rejection is not taught.")
     if rejected:
-        doc.spans[REJECTED_KEY] = rejected
+        attrs = {"entities": list(map(list, inside))} if inside else {}
+        doc.spans[REJECTED_KEY] = SpanGroup(doc, name=REJECTED_KEY, spans=refused, attrs=attrs)
     return doc
 
 
@@ -111,6 +110,17 @@ def _without_conflicts(
     return sorted(kept), unknown
 
 
+def _align(doc: Doc, entities: list[Entity]) -> tuple[list[Span], list[Entity]]:
+    """Those that cover whole tokens, and the others."""
+    spans = {entity: doc.char_span(*entity) for entity in entities}
+    whole = [span for span in spans.values() if span is not None]
+    return whole, [entity for entity, span in spans.items() if span is None]
+
+
+def _mark_missing(doc: Doc, ranges: list[tuple[int, int]], entities: list[Span]) -> None:
+    doc.set_ents([], missing=list(_unknown_runs(doc, ranges, entities)), default="unmodified")
+
+
 def _unknown_runs(doc: Doc, ranges: list[tuple[int, int]], entities: list[Span]) -> Iterator[Span]:
     """The tokens that `ranges` touch, less those of entities."""
     is_unknown = bytearray(len(doc))
@@ -125,19 +135,18 @@ def _unknown_runs(doc: Doc, ranges: list[tuple[int, int]], entities: list[Span])
             yield doc[indices[0] : indices[-1] + 1]
 
 
-def _report_cut(
-    doc: Doc, entity: Entity, record: TextRecord, reading: Reading, effect: str
+def _report_cuts(
+    doc: Doc, unaligned: list[Entity], record: TextRecord, reading: Reading, effect: str
 ) -> None:
-    tokens = doc.char_span(entity.start, entity.end, alignment_mode="expand") or doc[:0]
-    cut = [
-        token.text
-        for token in tokens
-        if token.idx < entity.start or token.idx + len(token) > entity.end
-    ]
-    reading.report(
-        record.place,
-        "cuts-token",
-        f"The {show(entity.label)} span cuts the token {show_all(cut)}. {effect}",
-        "Cover whole tokens, or give the tokenizer a rule that splits there.",
-        record.text[entity.start : entity.end],
-    )
+    """Warn of the spans that cut even a word, which no component can mark."""
+    if not unaligned:
+        return
+    words = read_words(doc)
+    for start, end, label in unaligned:
+        extents = ((words.starts[at], words.ends[at]) for at in range(*words.touching(start, end)))
+        if cut := [
+            record.text[first:stop] for first, stop in extents if first < start or stop > end
+        ]:
+            cause = f"The {show(label)} span cuts the word {show_all(cut)}. {effect}"
+            fix = "Cover whole words, or give the tokenizer a rule that splits there."
+            reading.report(record.place, "cuts-token", cause, fix, record.text[start:end])

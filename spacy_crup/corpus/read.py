@@ -26,7 +26,7 @@ _IN_MEMORY = "<docs>"
 
 @dataclass
 class Corpus(CorpusSummary):
-    #: Entities are their `gold_spans`, and tokens about which nothing is known are missing.
+    #: Entities are their `entities_of`, and tokens about which nothing is known are missing.
     docs: list[Doc] = field(default_factory=list, repr=False)
 
 
@@ -72,16 +72,15 @@ def corpus_from_docs(docs: Iterable[Doc], options: ReadOptions | None = None) ->
     corpus, key = Corpus(), options.spans_key if options else None
     for number, doc in enumerate(docs, 1):
         place = Place(_IN_MEMORY, record=number)
+        own = ReadOptions(spans_key=key if key in doc.spans else None)
+        reading, record = Reading(own, problems=corpus.problems), None
         # Unlike `doc.ents`, a group can hold spans that contradict each other.
-        if key in doc.spans or len(gold_spans(doc)) > len(doc.ents):
-            own = ReadOptions(spans_key=key if key in doc.spans else None)
-            reading = Reading(own, problems=corpus.problems)
+        if own.spans_key or len(gold_spans(doc)) > len(doc.ents):
             record = record_of(doc, place, reading)
-            for entity in record.entities:
-                checked_label(entity.label, place)
-            doc = annotated(Doc(doc.vocab, record.words, record.spaces), record, reading)
-        for entity in entities_of(doc):
+        for entity in record.entities if record else entities_of(doc):
             checked_label(entity.label, place)
+        if record:
+            doc = annotated(Doc(doc.vocab, record.words, record.spaces), record, reading)
         corpus.docs.append(doc)
         count_doc(doc, corpus)
     corpus.problems += corpus_problems(corpus)

@@ -13,9 +13,9 @@ from spacy.training import Example
 from torch import Tensor
 
 from spacy_crup.annotations import (
-    REJECTED_KEY,
-    Entity,
     entities_of,
+    rejected_entities,
+    unaligned_entities,
     unknown_tokens,
     unsought_labels,
 )
@@ -181,19 +181,22 @@ def read_gold(example: Example) -> Gold:
     """The reference's annotation by its characters, whatever the tokens of either doc."""
     reference, text = example.reference, example.predicted.text
     words, place = read_words(example.predicted), _aligner(example, text)
-    unknown = [(token.idx, token.idx + len(token)) for token in unknown_tokens(reference)]
+
+    def touched(extents: Iterable[tuple[int, int]]) -> set[int]:
+        return {word for extent in extents for word in range(*words.touching(*place(*extent)))}
+
+    missing = touched((token.idx, token.idx + len(token)) for token in unknown_tokens(reference))
+    # An entity is known even if the rest of its token is not.
+    missing -= touched(entity[:2] for entity in unaligned_entities(reference))
     entities, rejected = [], []
     for start, end, label in entities_of(reference):
         if bounds := words.locate(*place(start, end)):
             entities.append((*bounds, label))
         else:
-            unknown.append((start, end))
-    for start, end, label in map(Entity.of, reference.spans.get(REJECTED_KEY, ())):
+            missing |= touched([(start, end)])
+    for start, end, label in rejected_entities(reference):
         if bounds := words.locate(*place(start, end)):
             rejected.append((bounds[0], label))
-    missing = {
-        word for start, end in unknown for word in range(*words.touching(*place(start, end)))
-    }
     # A separator without characters is known only if the word before it is.
     missing |= {
         word + 1 for word in missing if words.ends[word + 1 : word + 2] == [words.ends[word]]

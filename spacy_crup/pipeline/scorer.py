@@ -3,12 +3,21 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_crup.annotations import Entity, entities_of
-from spacy_crup.scoring import Counts, Prediction, annotations_of, score_agreement, score_entities
+from spacy_crup.annotations import Entity, entities_of, longest, unaligned_entities
+from spacy_crup.scoring import (
+    Counts,
+    Prediction,
+    Region,
+    Scores,
+    annotations_of,
+    count_entities,
+    score_agreement,
+    score_entities,
+    unknown_extents,
+)
 
 
 def score_examples(
@@ -38,16 +47,31 @@ def score_examples(
     # `spacy train` drops for good the weight of a score that is None even once.
     if is_learning:
         retained = scores.micro.f1 * (1.0 if agreement is None else agreement)
-    annotated: dict[str, Any] = _ratios(scores.micro)
-    annotated["per_type"] = {label: _ratios(counts) for label, counts in scores.per_label.items()}
-    if scores.micro == Counts():
-        annotated = dict.fromkeys(annotated)
     return {
-        **get_ner_prf(examples),
-        **{f"ents_annotated_{key}": value for key, value in annotated.items()},
+        **_named(_score_all_labels(examples), "ents"),
+        **_named(scores, "ents_annotated"),
         "ents_agreement": agreement,
         "ents_retained_f": retained,
     }
+
+
+def _score_all_labels(examples: Sequence[Example]) -> Scores:
+    """As spaCy scores `doc.ents`, but by characters: to it, any part of a token is the whole."""
+    pairs = []
+    for example in examples:
+        gold = example.reference
+        expected = set(longest([*map(Entity.of, gold.ents), *unaligned_entities(gold)]))
+        found = on_reference(list(map(Entity.of, example.predicted.ents)), example)
+        is_unknown = Region(unknown_extents(gold)).touches
+        pairs.append((expected, {one for one in found if one in expected or not is_unknown(one)}))
+    return count_entities(pairs, {one.label for pair in pairs for side in pair for one in side})
+
+
+def _named(scores: Scores, prefix: str) -> dict[str, Any]:
+    per_type = {label: _ratios(counts) for label, counts in scores.per_label.items()}
+    named = {**_ratios(scores.micro), "per_type": per_type}
+    is_measured = scores.micro != Counts()
+    return {f"{prefix}_{key}": value if is_measured else None for key, value in named.items()}
 
 
 def _ratios(counts: Counts) -> dict[str, float]:

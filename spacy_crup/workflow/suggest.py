@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Token
 from spacy.util import minibatch
 
 from spacy_crup.corpus import guesses
@@ -15,6 +16,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.predictor import Guess, Predictor
+from spacy_crup.pipeline.splitting import split_tokens
 from spacy_crup.workflow.rulings import overruled
 from spacy_crup.workflow.selection import Asked, select
 
@@ -61,7 +63,7 @@ def suggest(
         for doc, guess in zip(batch, predictor(batch), strict=True)
     )
     shortlist = heapq.nlargest(count * _SHORTLIST, candidates, key=asked.worth)
-    return [_record(guess) for guess in islice(select(shortlist, asked), count)]
+    return [_record(nlp, guess) for guess in islice(select(shortlist, asked), count)]
 
 
 def for_doccano(record: dict[str, Any]) -> dict[str, Any]:
@@ -83,6 +85,22 @@ def _distinct(texts: Iterable[str], annotated: Iterable[str], max_length: int) -
             yield text
 
 
-def _record(guess: Guess) -> dict[str, Any]:
+def _record(nlp: Language, guess: Guess) -> dict[str, Any]:
     spans = [entity._asdict() | {"score": score} for entity, score in guess.scores.items()]
-    return {"text": guess.text, "spans": spans, guesses.KEY: guesses.mark_of(spans, Place())}
+    record = {"text": guess.text, "spans": spans, guesses.KEY: guesses.mark_of(spans, Place())}
+    doc = tokenize(nlp, guess.text)
+    count = len(doc)
+    split_tokens(doc, (edge for start, end, _ in guess.scores for edge in (start, end)))
+    if len(doc) > count:
+        # Prodigy refuses a span that cuts one of its tokens, unless the record brings its own.
+        record["tokens"] = list(map(_prodigy_token, doc))
+        firsts = {token.idx: token.i for token in doc}
+        lasts = {token.idx + len(token): token.i for token in doc}
+        for span, (start, end, _) in zip(spans, guess.scores, strict=True):
+            span |= {"token_start": firsts[start], "token_end": lasts[end]}
+    return record
+
+
+def _prodigy_token(token: Token) -> dict[str, Any]:
+    extent = {"start": token.idx, "end": token.idx + len(token)}
+    return {"text": token.text, **extent, "id": token.i, "ws": bool(token.whitespace_)}

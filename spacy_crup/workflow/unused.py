@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from spacy.tokens import Doc
-from spacy.util import filter_spans
 
-from spacy_crup.annotations import gold_spans
+from spacy_crup.annotations import entities_of, longest
 from spacy_crup.corpus import Problem
 from spacy_crup.report import Comparison
 from spacy_crup.report.wording import counted, listed
@@ -29,8 +28,8 @@ def unused_nested(gold_docs: Iterable[Doc], labels: Collection[str], learner: st
     """A warning if mentions of `labels` overlap, for a `learner` that takes only the longest."""
     lost: Counter[str] = Counter()
     for doc in gold_docs:
-        spans = [span for span in gold_spans(doc) if span.label_ in labels]
-        lost.update(span.label_ for span in {*spans}.difference(filter_spans(spans)))
+        entities = {entity for entity in entities_of(doc) if entity.label in labels}
+        lost.update(entity.label for entity in entities.difference(longest(entities)))
     if not lost:
         return []
     mentions = listed(f"{count:,} of {label}" for label, count in sorted(lost.items()))

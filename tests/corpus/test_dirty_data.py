@@ -63,13 +63,14 @@ def test_files_for_different_labels_merge(write, english, marked):
     assert list(map(unsought_labels, corpus.docs)) == [set(), {"DRUG"}, {"PER"}]
 
 
-def test_a_span_that_cuts_a_token_is_reported_counted_and_not_taught(read, marked):
-    corpus = read([row(text="Fine"), row([5, 14, "DRUG"], text="Take Vitamin C.")])
+def test_a_span_that_cuts_a_token_counts_and_is_reported_only_if_it_cuts_a_word(read, marked):
+    rows = [row([5, 14, "DRUG"], text="Take Vitamin C."), row([0, 5, "DRUG"], text="Aspirin+x")]
+    corpus = read([row(text="Fine"), *rows])
     assert marked(corpus)[1] == "Take Vitamin? C.?"
-    assert (corpus.mentions, corpus.negatives) == ({"DRUG": 1}, 1)
+    assert (corpus.mentions, corpus.negatives) == ({"DRUG": 2}, 1)
     (problem,) = problems(corpus, "cuts-token")
-    assert (problem.line, problem.text) == (2, "Vitamin C")
-    assert "'C.'" in problem.cause
+    assert (problem.line, problem.text) == (3, "Aspir")
+    assert "'Aspirin'" in problem.cause
 
 
 def test_everything_survives_conversion(write, tmp_path, english, marked):

@@ -81,10 +81,10 @@ def test_a_mention_that_lost_to_a_stock_entity_counts_only_if_the_gold_nests_the
     assert evaluate(nlp, [gold(DOSE, cardinal)]).micro == Counts(2)
 
 
-def test_an_inner_span_that_cuts_a_token_is_missed_but_makes_no_false_alarm(tmp_path):
+def test_an_inner_span_that_cuts_a_token_is_judged_by_its_characters(tmp_path):
     (path := tmp_path / "data").write_text("Take [met[formin](DRUG) 850 mg](PRESCRIPTION) now")
     (doc,) = read_corpus(path, BLANK).docs
-    assert Annotation(doc, ["DRUG"]).count([Entity(*DRUG)], "DRUG") == Counts(0, 0, 1)
+    assert Annotation(doc, ["DRUG"]).count([Entity(*DRUG)], "DRUG") == Counts(0, 1, 1)
 
 
 @pytest.mark.parametrize("marked", [None, [PRESCRIPTION], [DRUG, DOSE], [DRUG, DOSE, PRESCRIPTION]])

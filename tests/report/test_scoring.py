@@ -59,7 +59,7 @@ def test_a_prediction_on_missing_tokens_is_wrong_only_if_it_was_rejected():
 def test_a_gold_entity_that_cuts_a_token_counts():
     doc = Doc(Vocab(), words=["Vitamin", "C."])
     doc.spans[UNALIGNED_KEY] = SpanGroup(doc, attrs={"entities": [[0, 9, "A"]]})
-    assert score_entities([doc], [[Entity(0, 10, "A")]], ["A"]).micro == Counts(0, 0, 1)
+    assert score_entities([doc], [[Entity(0, 10, "A")]], ["A"]).micro == Counts(0, 1, 1)
     assert score_entities([doc], [[Entity(0, 9, "A")]], ["A"]).micro == Counts(1, 0, 0)
 
 

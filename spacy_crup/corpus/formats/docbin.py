@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import REJECTED_KEY, Entity, entities_of, gold_spans, unsought_labels
+from spacy_crup.annotations import (
+    REJECTED_KEY,
+    Entity,
+    entities_of,
+    gold_spans,
+    rejected_entities,
+    unknown_tokens,
+    unsought_labels,
+)
 from spacy_crup.corpus.detection import BinaryFormat
 from spacy_crup.corpus.keys import several_spans_keys
 from spacy_crup.corpus.problems import Place, show, show_all
@@ -58,12 +66,13 @@ def _check_span_groups(source: ByteSource) -> None:
 def _annotate(record: TextRecord, doc: Doc, key: str | None) -> None:
     if key is None:
         entities = entities_of(doc)
-        record.rejected, record.unsought = _group(doc, REJECTED_KEY), unsought_labels(doc)
+        record.rejected = [one for one in rejected_entities(doc) if one.start < one.end]
+        record.unsought = unsought_labels(doc)
         if not (entities or record.rejected or doc.has_annotation("ENT_IOB")):
             return
         # A group that stands in for `doc.ents` is complete, as it is for spaCy's `spancat`.
         if doc.has_annotation("ENT_IOB") or not gold_spans(doc):
-            record.unknown = [(one.idx, one.idx + len(one)) for one in doc if not one.ent_iob]
+            record.unknown = [(one.idx, one.idx + len(one)) for one in unknown_tokens(doc)]
     elif key in doc.spans:
         entities = _group(doc, key)
     else:

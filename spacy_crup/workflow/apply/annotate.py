@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
-from spacy_crup.annotations import MENTIONS_KEY, Entity, confidence, mentions_of
+from spacy_crup.annotations import Entity, confidence, joined, mentions_of
 from spacy_crup.corpus.raw import in_pieces
 from spacy_crup.corpus.tokenizing import tokenize
 from spacy_crup.workflow.apply.records import Record
@@ -64,18 +64,7 @@ def _inputs(nlp: Language, record: Record) -> Sequence[Doc]:
 def _joined(nlp: Language, pieces: list[Doc]) -> Doc:
     if len(pieces) < 2:
         return pieces[0] if pieces else Doc(nlp.vocab)
-    offsets = accumulate((len(piece.text) for piece in pieces), initial=0)
-    rows = [
-        [offset + start, offset + end, label, score]
-        for offset, piece in zip(offsets, pieces, strict=False)
-        for (start, end, label), score in mentions_of(piece).items()
-    ]
-    for piece in pieces:
-        piece.user_data = {}  # Its values cannot be merged, and are never written.
-    doc = Doc.from_docs(pieces, ensure_whitespace=False)
-    if MENTIONS_KEY in doc.spans:
-        doc.spans[MENTIONS_KEY].attrs["entities"] = rows
-    return doc
+    return joined(pieces)
 
 
 def _origin(record: Record) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from spacy_crup.annotations import Entity
+from spacy_crup.annotations import Entity, is_annotated
 from spacy_crup.report.measurements import Caveat
 from spacy_crup.scoring import Annotation, has_negatives
 
@@ -19,7 +19,7 @@ def caveats_for(
     label: str, scored: Sequence[Annotation], trained_on: Collection[str] = ()
 ) -> tuple[Caveat, ...]:
     """Why `label`'s score on these docs flatters it. `trained_on` holds the examples' texts."""
-    docs = [gold for gold in scored if label in gold.labels and gold.doc.has_annotation("ENT_IOB")]
+    docs = [gold for gold in scored if label in gold.labels and is_annotated(gold.doc)]
     counts = [sum(entity.label == label for entity in gold.entities) for gold in docs]
     if not (mentions := sum(counts)):
         return ()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from spacy_crup.annotations import Entity
+from spacy_crup.annotations import Entity, is_annotated
 from spacy_crup.report.measurements import NewLabel
 from spacy_crup.report.verdict import FLOOD_RATE
 from spacy_crup.scoring import Counts, score_entities
@@ -26,7 +26,7 @@ def judge_new_labels(
     earlier = score_entities(docs, before.own.entities, annotated & before.labels).per_label
     later = score_entities(docs, after.own.entities, annotated).per_label
     predictions, words = _label_counts(after.own.entities), sum(map(len, docs))
-    raw = [position for position, doc in enumerate(docs) if not doc.has_annotation("ENT_IOB")]
+    raw = [position for position, doc in enumerate(docs) if not is_annotated(doc)]
     raw_predictions = _label_counts(after.own.entities[position] for position in raw)
     raw_words = sum(len(docs[position]) for position in raw)
     gold_and_earlier = list(zip(texts.annotations, before.own.entities, strict=True))

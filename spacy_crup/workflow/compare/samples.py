@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from spacy_crup.annotations import is_annotated
 from spacy_crup.report.measurements import Fit, OrdinarySample, Retention, Sample
 from spacy_crup.report.mistakes import find_mistakes
 from spacy_crup.report.verdict import ENOUGH_ENTITIES
@@ -47,7 +48,7 @@ def own_sample(
     """`control` is the ordinary text. If it can expose a bad label, takes here are in doubt."""
     docs, annotations = texts.docs, texts.annotations
     differences = _differences(annotations, before.own, after.own, intended)
-    raw = [one for one in differences if not one.gold.doc.has_annotation("ENT_IOB")]
+    raw = [one for one in differences if not is_annotated(one.gold.doc)]
     in_gold = {entity.label for gold in annotations for entity in gold.entities}
     takers = (after.labels - before.labels) | intended.taught
     controlled = control and sum(row.before.support for row in control.retention) >= ENOUGH_ENTITIES

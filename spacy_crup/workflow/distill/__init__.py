@@ -31,6 +31,7 @@ from spacy_crup.workflow.distill.rulers import rule_warnings, rules_to_learn
 from spacy_crup.workflow.distill.settings import read_settings
 from spacy_crup.workflow.distill.student import make_student, needing_torch, pass_labels_on
 from spacy_crup.workflow.distill.targets import Corrections, Passage, in_passages
+from spacy_crup.workflow.distill.tokens import StudentTokens
 from spacy_crup.workflow.distill.training import train
 from spacy_crup.workflow.evaluate import unannotated
 from spacy_crup.workflow.history import record_step
@@ -42,6 +43,7 @@ _ENOUGH_WORDS = 20_000
 _ENOUGH_MENTIONS = 300
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT_WORDS = 10_000
+_FINER_TOKENS = "Keep the teacher for those, or give its tokenizer a rule that splits there."
 
 
 @dataclass(frozen=True)
@@ -105,24 +107,28 @@ def distill(
         ordinary = read_ordinary(nlp.lang or "", "training") if settings.ordinary_text else ()
 
         ruler = rules_to_learn(nlp, docs)
+        tokens = StudentTokens(student)
+        tokens.refine(nlp, raw, annotated.docs)
         nested: Counter[str] = Counter()
         corrections = Corrections(nlp.vocab, annotated=annotated.labels, labels=labels)
 
         def passages_of(docs: Sequence[Doc]) -> list[list[Passage]]:
             passages = []
-            for doc in _label(nlp, docs, denials, ruler, partial(progress, "Labelling")):
-                found = Prediction.of(doc)
-                counted = Annotation(doc, ()).counted(found) if found.hidden else ()
+            guesses = _label(nlp, docs, denials, ruler, partial(progress, "Labelling"))
+            for guess, doc in zip(guesses, docs, strict=True):
+                found = Prediction.of(guess)
+                counted = Annotation(guess, ()).counted(found) if found.hidden else ()
                 nested.update(entity.label for entity in found.hidden.intersection(counted))
-                passages.append([*in_passages(corrections.raw_runs(doc, settings.min_confidence))])
+                runs = corrections.raw_runs(guess, tokens(doc), settings.min_confidence)
+                passages.append(list(in_passages(runs)))
             return passages
 
         gold_passages: list[Passage] = []
         guesses = _label(nlp, annotated.docs, denials, ruler)
         for guess, doc in zip(guesses, annotated.docs, strict=True):
-            gold_passages += in_passages(corrections.gold_runs(guess, doc))
+            gold_passages += in_passages(corrections.gold_runs(guess, doc, tokens(doc)))
         labelled = passages_of([*raw, *map(nlp.make_doc, ordinary)])
-        left_out = nested.copy()
+        left_out, cut = nested.copy(), corrections.inside_tokens.copy()
         own, everyday = labelled[: len(raw)], labelled[len(raw) :]
         if corrected and _mentions(own, corrected).total() < _ENOUGH_MENTIONS:
             # A correction that is held out would be lost.
@@ -133,9 +139,8 @@ def distill(
                     own.append(in_doc)
         words = sum(map(len, [*raw, *annotated.docs]))
         mentions = dict(_mentions([gold_passages, *own, *everyday], labels))
-        _require_examples(
-            mentions | dict(_mentions([gold_passages, *own], corrected)), corrected, words, left_out
-        )
+        shown = mentions | dict(_mentions([gold_passages, *own], corrected))
+        _require_examples(shown, corrected, words, left_out, cut)
 
         passages = list(chain(*own, *everyday, *passages_of(denials.probes(nlp.vocab, generator))))
         on_step = partial(progress, "Training")
@@ -145,7 +150,9 @@ def distill(
         if measure:
             texts = Texts([*scored.docs, *held_out] or docs, scored.labels, ordinary_docs(nlp))
             with student.memory_zone():
-                before, after = (take_snapshot(one, texts, flat=True) for one in (nlp, student))
+                own_texts = Texts([*map(tokens, texts.docs)], (), [*map(tokens, texts.ordinary)])
+                before = take_snapshot(nlp, texts, flat=True)
+                after = take_snapshot(student, own_texts, flat=True)
                 # Each `ner` still lists the labels that a ruler renames or removes.
                 after = replace(after, labels=after.labels & before.labels)
                 comparison = compare_snapshots(before, after, texts, IntendedChanges())
@@ -154,13 +161,21 @@ def distill(
     record_step(student, "distill", untrained.ner.name, words=words, distilled=mentions)
     warnings = list(_warnings(student, words, mentions, corrected, annotated.labels))
     warnings += rule_warnings(nlp, ruler.matcher.rules)
+    if cut:
+        warnings.append(
+            "The result marks only whole tokens, so it did not learn the mentions that cut one: "
+            f"{_by_label(cut)}. It misses those, or marks the whole token. {_FINER_TOKENS}"
+        )
     if left_out:
-        counts = listed(f"{count:,} of {label}" for label, count in sorted(left_out.items()))
         warnings.append(
             "The result has only doc.ents, so it neither learned nor was compared on the "
-            f"teacher's nested mentions: {counts}. Keep the teacher if you need those."
+            f"teacher's nested mentions: {_by_label(left_out)}. Keep the teacher if you need those."
         )
     return Distillation(student, words, mentions, warnings, comparison)
+
+
+def _by_label(counts: Mapping[str, int]) -> str:
+    return listed(f"{count:,} of {label}" for label, count in sorted(counts.items()))
 
 
 def _labels_to_distill(nlp: Language) -> list[str]:
@@ -228,10 +243,19 @@ def _mentions(texts: Iterable[Iterable[Passage]], labels: Iterable[str]) -> Coun
 
 
 def _require_examples(
-    mentions: Mapping[str, int], corrected: Collection[str], words: int, nested: Collection[str]
+    mentions: Mapping[str, int],
+    corrected: Collection[str],
+    words: int,
+    nested: Collection[str],
+    cut: Collection[str],
 ) -> None:
     """The result would silently lack whatever the text does not show."""
     for label in (label for label, count in mentions.items() if not count):
+        if label in cut:
+            raise CrupError(
+                f"In these {words:,} words {label} always cuts a token, and a plain pipeline marks "
+                f"only whole tokens, so that label would be lost. {_FINER_TOKENS}"
+            )
         if label in nested:
             raise CrupError(
                 f"In these {words:,} words {label} is always nested with another entity, and a "

@@ -49,13 +49,17 @@ class Denials:
     def mark(self, predicted: Doc, uncorrected: Doc) -> None:
         denials = []
         for entity in (one for one in uncorrected.ents if one.label_ in self.labels):
-            start, end, label = entity.start, entity.end, entity.label_
-            if not any(token.ent_type for token in predicted[start:end]):
-                denials.append(Span(predicted, start, end, denial_of(label)))
+            label = entity.label_
+            # The teacher may have split tokens, so only characters tell the same place.
+            span = predicted.char_span(
+                entity.start_char, entity.end_char, denial_of(label), alignment_mode="expand"
+            )
+            if span and not any(token.ent_type for token in span):
+                denials.append(span)
                 self._removed[label, _words(entity)] = None
             elif len(self._contexts[label]) < _MOST_PROBES:
-                before = predicted[max(start - _CONTEXT_WORDS, 0) : end - 1]
-                after = predicted[end : end + _CONTEXT_WORDS]
+                before = uncorrected[max(entity.start - _CONTEXT_WORDS, 0) : entity.end - 1]
+                after = uncorrected[entity.end : entity.end + _CONTEXT_WORDS]
                 self._contexts[label].append((_words(before), _words(after)))
         predicted.set_ents(denials, default="unmodified")
 

@@ -1,15 +1,17 @@
 """What the student is to find in each text: the teacher's entities, overruled by gold."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from spacy.matcher import PhraseMatcher
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
-from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
-from spacy_crup.annotations import REJECTED_KEY, confidence, gold_spans
+from spacy_crup.annotations import Entity, confidence, entities_of, longest, rejected_entities
+from spacy_crup.scoring import Region, unknown_extents
 from spacy_crup.workflow.distill.denials import Words, is_denial
 
 # A batch takes as many steps of spaCy's transition system as its longest passage has words.
@@ -45,39 +47,51 @@ class Corrections:
         self._annotated, self._labels = annotated, labels
         self._missed = PhraseMatcher(vocab, attr="LOWER")
         self._false_alarms: set[tuple[str, str]] = set()
+        #: By label, the mentions so far that cut one of the student's tokens, which stays unknown.
+        self.inside_tokens: Counter[str] = Counter()
 
-    def gold_runs(self, predicted: Doc, gold: Doc) -> list[Run]:
-        """The teacher fills in what `gold`, which has the same tokens, is not annotated for."""
-        rejected = set(map(_place, gold.spans.get(REJECTED_KEY, ())))
-        spans = gold_spans(gold)
-        marked = set(map(_place, spans))
-        mentions = filter_spans(span for span in spans if span.label_ in self._labels)
-        ours = {token.i: (span.start, span.end) for span in mentions for token in span}
-        found = taught_entities(predicted)
+    def gold_runs(self, predicted: Doc, gold: Doc, tokens: Doc) -> list[Run]:
+        """The teacher fills in what `gold` is not annotated for. `tokens` are the student's."""
+        text, rejected, marked = gold.text, rejected_entities(gold), set(entities_of(gold))
+        teachable = {entity for entity in marked if entity.label in self._labels}
+        mentions, unknown = longest(teachable), unknown_extents(gold)
+        known = Region({Entity(one.idx, one.idx + len(one), "") for one in gold} - {*unknown})
+        taken, ours = Region(marked), Region(mentions)
+        found = list(map(Entity.of, taught_entities(predicted)))
         for entity in found:
-            tokens = gold[entity.start : entity.end]
-            is_judged = entity.label_ in self._annotated and any(t.ent_iob for t in tokens)
-            is_denied = is_judged or _place(entity) in rejected
-            if not (is_denied or any(t.ent_type or t.i in ours for t in tokens)):
+            is_judged = entity.label in self._annotated and known.touches(entity)
+            is_denied = is_judged or entity in rejected
+            if not (is_denied or taken.touches(entity)):
                 mentions.append(entity)
                 continue
-            extents = {ours[token.i] for token in tokens if token.i in ours}
-            may_nest = extents and (entity.start, entity.end) not in extents
-            if _place(entity) not in marked and (is_denied or not may_nest):
-                self._false_alarms.add(_phrase(entity))
-        for start, end, label in marked - set(map(_place, found)):
-            if label in self._labels:
-                self._missed.add(label, [predicted[start:end].as_doc()])
-        unknown = {token.i for token in gold if not token.ent_iob}
-        unknown -= {index for start, end, _ in rejected for index in range(start, end)}
-        return _runs(predicted, mentions, unknown)
+            extents = {mention[:2] for mention in ours.touching(entity)}
+            may_nest = extents and entity[:2] not in extents
+            if entity not in marked and (is_denied or not may_nest):
+                self._false_alarms.add(_phrase(text, entity))
+        for entity in teachable.difference(found):
+            self._missed.add(entity.label, [_touched(tokens, entity).as_doc()])
+        whole = Region(entity for entity in rejected if tokens.char_span(*entity[:2]))
+        return self._runs(tokens, mentions, [*filterfalse(whole.touches, unknown), *teachable])
 
-    def raw_runs(self, predicted: Doc, min_confidence: float = 0.0) -> list[Run]:
-        found = taught_entities(predicted)
-        sure = [entity for entity in found if not _is_doubtful(entity, min_confidence)]
-        mentions = [entity for entity in sure if _phrase(entity) not in self._false_alarms]
-        doubted = [*found, *(self._missed(predicted, as_spans=True) if len(self._missed) else ())]
-        return _runs(predicted, mentions, {token.i for span in doubted for token in span})
+    def raw_runs(self, predicted: Doc, tokens: Doc, min_confidence: float = 0.0) -> list[Run]:
+        text, found = predicted.text, taught_entities(predicted)
+        sure = [Entity.of(span) for span in found if not _is_doubtful(span, min_confidence)]
+        mentions = [entity for entity in sure if _phrase(text, entity) not in self._false_alarms]
+        doubted = [*found, *(self._missed(tokens, as_spans=True) if len(self._missed) else ())]
+        return self._runs(tokens, mentions, map(Entity.of, doubted))
+
+    def _runs(self, doc: Doc, mentions: Sequence[Entity], unknown: Iterable[Entity]) -> list[Run]:
+        runs = {token.i: Run((token.text,), OUTSIDE) for token in doc}
+        for entity in (*unknown, *mentions):
+            runs |= {token.i: Run((token.text,), None) for token in _touched(doc, entity)}
+        for mention in mentions:
+            if (span := doc.char_span(mention.start, mention.end)) is None:
+                self.inside_tokens[mention.label] += 1
+                continue
+            runs[span.start] = Run(tuple(token.text for token in span), mention.label)
+            for token in span[1:]:
+                del runs[token.i]
+        return list(runs.values())
 
 
 def in_passages(runs: Iterable[Run]) -> Iterator[Passage]:
@@ -93,13 +107,8 @@ def in_passages(runs: Iterable[Run]) -> Iterator[Passage]:
         yield passage
 
 
-def _runs(doc: Doc, mentions: Sequence[Span], unknown: Collection[int]) -> list[Run]:
-    runs = {t.i: Run((t.text,), None if t.i in unknown else OUTSIDE) for t in doc}
-    for mention in mentions:
-        runs[mention.start] = Run(tuple(token.text for token in mention), mention.label_)
-        for token in mention[1:]:
-            del runs[token.i]
-    return list(runs.values())
+def _touched(doc: Doc, entity: Entity) -> Span:
+    return doc.char_span(entity.start, entity.end, alignment_mode="expand") or doc[:0]
 
 
 def _is_doubtful(entity: Span, min_confidence: float) -> bool:
@@ -107,9 +116,5 @@ def _is_doubtful(entity: Span, min_confidence: float) -> bool:
     return score is not None and score < min_confidence
 
 
-def _place(span: Span) -> tuple[int, int, str]:
-    return span.start, span.end, span.label_
-
-
-def _phrase(span: Span) -> tuple[str, str]:
-    return span.text.lower(), span.label_
+def _phrase(text: str, entity: Entity) -> tuple[str, str]:
+    return text[entity.start : entity.end].lower(), entity.label

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
-from spacy_crup.annotations import MENTIONS_KEY, gold_spans
+from spacy_crup.annotations import Entity, entities_of, head_of
 from spacy_crup.corpus import Corpus
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.report import Comparison
-from spacy_crup.scoring import Annotation, Counts, Scores, nesting_in
+from spacy_crup.scoring import Annotation, Counts, Region, Scores, nesting_in
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.evidence import caveats_for
 from spacy_crup.workflow.compare.intended import coming_changes
@@ -97,11 +97,10 @@ def _sample(examples: Sequence[Annotation], seed: int) -> Iterator[Annotation]:
 
 
 def _shortened(gold: Annotation) -> Annotation:
-    spans = gold_spans(gold.doc)
-    inner = {index for span in spans for index in range(span.start + 1, span.end)}
-    end = next((at for at in range(_CHECKED_WORDS, len(gold.doc)) if at not in inner), None)
-    if end is None:
+    if len(gold.doc) <= _CHECKED_WORDS:
         return gold
-    doc = gold.doc[:end].as_doc()
-    doc.spans[MENTIONS_KEY] = [Span(doc, s.start, s.end, s.label) for s in spans if s.end <= end]
-    return Annotation(doc, gold.labels, gold.nesting)
+    is_inside = Region(entities_of(gold.doc)).touches
+    free = (
+        one.i for one in gold.doc[_CHECKED_WORDS:] if not is_inside(Entity(one.idx, one.idx, ""))
+    )
+    return Annotation(head_of(gold.doc, next(free, len(gold.doc))), gold.labels, gold.nesting)

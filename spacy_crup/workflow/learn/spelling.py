@@ -6,7 +6,13 @@ from dataclasses import replace
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, UNSOUGHT_KEY, unsought_labels
+from spacy_crup.annotations import (
+    REJECTED_KEY,
+    UNALIGNED_KEY,
+    UNSOUGHT_KEY,
+    rejected_entities,
+    unsought_labels,
+)
 from spacy_crup.corpus import Corpus, Problem, ReadOptions, corpus_from_docs
 from spacy_crup.corpus.checks import corpus_problems
 from spacy_crup.corpus.problems import show, show_all
@@ -33,7 +39,7 @@ class Speller:
 
     def corpus(self, corpus: Corpus) -> Corpus:
         """The docs that were given stay as they are."""
-        rejected = (span.label_ for doc in corpus.docs for span in doc.spans.get(REJECTED_KEY, ()))
+        rejected = (entity.label for doc in corpus.docs for entity in rejected_entities(doc))
         if all(self.label(label) == label for label in {*corpus.labels, *rejected}):
             return corpus
         spelled = corpus_from_docs(self._doc(doc.copy(), corpus.labels) for doc in corpus.docs)
@@ -77,9 +83,9 @@ class Speller:
             for index, span in enumerate(group):
                 span.label_ = self.label(span.label_)
                 group[index] = span
-        if UNALIGNED_KEY in doc.spans:
-            attrs = doc.spans[UNALIGNED_KEY].attrs
-            attrs["entities"] = [[*ends, self.label(label)] for *ends, label in attrs["entities"]]
+        for key in {UNALIGNED_KEY, REJECTED_KEY}.intersection(doc.spans):
+            if rows := doc.spans[key].attrs.get("entities"):
+                doc.spans[key].attrs["entities"] = [[*ends, self.label(old)] for *ends, old in rows]
         if unsought := unsought_labels(doc):
             # A file with one spelling was annotated for the label, whatever other files call it.
             sought = {self.label(label) for label in labels if label not in unsought}

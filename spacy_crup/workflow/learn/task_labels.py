@@ -5,7 +5,7 @@ from itertools import chain
 
 from spacy.language import Language
 
-from spacy_crup.annotations import REJECTED_KEY
+from spacy_crup.annotations import rejected_entities
 from spacy_crup.corpus import Corpus, Problem
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels, check_name
@@ -87,8 +87,8 @@ def _denied(nlp: Language, corpus: Corpus) -> list[str]:
     only if no other could be. Where labels were added, it is one of those.
     """
     known = known_labels(nlp)
-    spans = (span for doc in corpus.docs for span in doc.spans.get(REJECTED_KEY, ()))
-    if rejected := [span.label_ for span in spans if span.label_ in known]:
+    labels = (entity.label for doc in corpus.docs for entity in rejected_entities(doc))
+    if rejected := [label for label in labels if label in known]:
         return rejected
     if not known:
         return []

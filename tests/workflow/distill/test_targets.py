@@ -1,13 +1,24 @@
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, SpanGroup
 
-from spacy_crup.annotations import REJECTED_KEY, set_confidences, set_gold_spans
-from spacy_crup.workflow.distill.targets import OUTSIDE, Corrections, Run, in_passages
+from spacy_crup.annotations import REJECTED_KEY, UNALIGNED_KEY, set_confidences, set_gold_spans
+from spacy_crup.workflow.distill import targets
+from spacy_crup.workflow.distill.targets import OUTSIDE, Run, in_passages
 from spacy_crup.workflow.unused import unused_nested
 
 VOCAB = spacy.blank("xx").vocab
+
+
+class Corrections(targets.Corrections):
+    """For a student that has the tokens of the text."""
+
+    def gold_runs(self, predicted, gold):
+        return super().gold_runs(predicted, gold, gold)
+
+    def raw_runs(self, predicted, tokens=None):
+        return super().raw_runs(predicted, tokens or predicted)
 
 
 def doc_of(text, *entities, default="outside", ours=False):
@@ -29,6 +40,18 @@ def test_gold_decides_its_labels_and_the_teacher_fills_in_the_others():
     assert shown(corrections.gold_runs(predicted, doc_of(text, (3, 5, "A")))) == "a b/B c d_e/A f"
     raw = doc_of("A D e b x", (0, 1, "A"), (3, 4, "B"), (4, 5, "A"), ours=True)
     assert shown(corrections.raw_runs(raw)) == "A? D? e? b/B x/A"
+
+
+def test_a_token_that_a_mention_cuts_is_neither_outside_nor_an_entity():
+    corrections = Corrections(VOCAB, annotated=["A"], labels=["A"])
+    gold = doc_of("a b+c d")
+    predicted = Doc(VOCAB, words=["a", "b", "+c", "d"], spaces=[True, False, True, True])
+    predicted.set_ents([Span(predicted, 1, 2, "A"), Span(predicted, 3, 4, "A")])
+    set_confidences(predicted, [(entity, 0.9) for entity in predicted.ents])
+    assert shown(corrections.raw_runs(predicted, gold)) == "a b+c? d/A"
+    gold.spans[UNALIGNED_KEY] = SpanGroup(gold, attrs={"entities": [[4, 5, "A"]]})
+    assert shown(corrections.gold_runs(predicted, gold)) == "a b+c? d"
+    assert corrections.inside_tokens == {"A": 2}
 
 
 def test_where_gold_is_silent_the_teacher_stands_unless_rejected():
