@@ -12,6 +12,7 @@ from spacy_crup.annotations import (
     AnchoredGroup,
     Entity,
     confidence,
+    longest,
     set_confidences,
 )
 from spacy_crup.corpus.rules import Rule
@@ -65,13 +66,3 @@ class Ruling:
                 doc.set_ents([span], default="unmodified")
                 losers = [other for other in doc.spans[REPLACED_KEY] if other != span]
                 doc.spans[REPLACED_KEY] = AnchoredGroup(doc, name=REPLACED_KEY, spans=losers)
-
-
-def longest(entities: Iterable[Entity]) -> list[Entity]:
-    """As spaCy's `filter_spans`, by characters."""
-    kept, taken = [], set[int]()
-    for entity in sorted(entities, key=lambda one: (one.start - one.end, one.start)):
-        if taken.isdisjoint(characters := range(entity.start, entity.end)):
-            kept.append(entity)
-            taken.update(characters)
-    return kept

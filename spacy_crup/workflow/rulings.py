@@ -6,12 +6,13 @@ from typing import cast
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_crup.annotations import longest
 from spacy_crup.corpus.terms import PREDICTED
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.pipeline.rule_matcher import PIECE
 from spacy_crup.pipeline.rules import RULES, Ruler
-from spacy_crup.pipeline.ruling import Ruling, longest
+from spacy_crup.pipeline.ruling import Ruling
 from spacy_crup.scoring import Region
 from spacy_crup.workflow.evaluate import unannotated
 
