@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from spacy.tokens import Doc, Span
-from spacy.util import filter_spans
 
 import spacy_crup
 from benchmarks.experiment import Result
 from benchmarks.methods import Learns, teach
 from benchmarks.ours import Ours
-from spacy_crup.annotations import Entity, entities_of
+from spacy_crup.annotations import Entity, entities_of, longest
 from spacy_crup.batching import first_words
+from spacy_crup.words import read_words
 from spacy_crup.workflow.passages import split_passages
 from spacy_crup.workflow.teach import Session, Trainee
 
@@ -99,8 +99,6 @@ def _passages(docs: Sequence[Doc], label: str) -> Iterator[tuple[str, list[Entit
 
 def _on_whole_words(doc: Doc, entities: Sequence[Entity]) -> list[Entity]:
     """As near to the gold as the page lets a user mark."""
-    spans = (doc.char_span(*entity, alignment_mode="expand") for entity in entities)
-    return [
-        Entity(span.start_char, span.end_char, span.label_)
-        for span in filter_spans(span for span in spans if span and span.text.strip() == span.text)
-    ]
+    words = read_words(doc)
+    places = ((words.touching(start, end), label) for start, end, label in entities)
+    return longest(Entity(*words.characters(*at), label) for at, label in places if at[0] < at[1])

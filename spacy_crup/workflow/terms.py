@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.matcher import Matcher, PhraseMatcher
+from spacy.matcher import Matcher
 from spacy.tokens import Doc
-from spacy.util import filter_spans
 
+from spacy_crup.annotations import Entity, longest
 from spacy_crup.corpus.terms import Term
 from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.report.terms import Find, TermFindings
+from spacy_crup.workflow.phrases import Phrases
 
 SAMPLE_WORDS = 20_000
 
@@ -21,7 +22,7 @@ _WANTED_MATCHES = 5
 
 
 class Match(NamedTuple):
-    """By token indices. A phrase that is listed under several labels has a term for each."""
+    """By characters. A phrase that is listed under several labels has a term for each."""
 
     start: int
     end: int
@@ -33,24 +34,24 @@ class TermMatcher:
 
     def __init__(self, nlp: Language, terms: Sequence[Term]) -> None:
         self.terms = terms
-        self._phrases = PhraseMatcher(nlp.vocab, attr="LOWER")
+        self._phrases: Phrases[Term] = Phrases()
         self._patterns = Matcher(nlp.vocab)
         self._by_key: dict[int, Term] = {}
         for index, term in enumerate(terms):
-            self._by_key[nlp.vocab.strings.add(key := str(index))] = term
             if term.pattern is None:
-                self._phrases.add(key, [nlp.make_doc(term.text)])
+                self._phrases.add(nlp.make_doc(term.text), term)
             else:
+                self._by_key[nlp.vocab.strings.add(key := str(index))] = term
                 self._patterns.add(key, [term.pattern])
 
     def __call__(self, doc: Doc) -> list[Match]:
-        matchers = [matcher for matcher in (self._phrases, self._patterns) if len(matcher)]
-        found: dict[tuple[int, int], list[Term]] = {}
-        for key, start, end in (match for matcher in matchers for match in matcher(doc)):
-            if doc[start:end].text.strip():
-                found.setdefault((start, end), []).append(self._by_key[key])
-        longest = filter_spans(doc[start:end] for start, end in found)
-        return [Match(span.start, span.end, tuple(found[span.start, span.end])) for span in longest]
+        found: dict[Entity, list[Term]] = defaultdict(list)
+        for start, end, term in self._phrases.find(doc):
+            found[Entity(start, end, "")].append(term)
+        for key, first, stop in self._patterns(doc) if len(self._patterns) else ():
+            if (span := doc[first:stop]).text.strip():
+                found[Entity.of(span)].append(self._by_key[key])
+        return [Match(one.start, one.end, tuple(found[one])) for one in longest(found)]
 
 
 @dataclass
@@ -100,8 +101,8 @@ def count_finds(guesses: Iterable[Guess], given: Iterable[str]) -> list[Find]:
 def findings(terms: Sequence[Term], sample: TextSample, guesses: Iterable[Guess]) -> TermFindings:
     """What became of `terms`, given a model's `guesses` about the sample."""
     listed = list(dict.fromkeys(term.text for term in terms))
-    pairs = zip(sample.docs, sample.matches, strict=True)
-    matched = [doc[start:end].text for doc, matches in pairs for start, end, _ in matches]
+    pairs = zip((doc.text for doc in sample.docs), sample.matches, strict=True)
+    matched = [text[start:end] for text, matches in pairs for start, end, _ in matches]
     return TermFindings(
         listed=len(listed),
         unseen=[text for text in listed if not sample.counts[text]],

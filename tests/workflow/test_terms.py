@@ -51,11 +51,29 @@ def given_to_fit(tiny_encoder, monkeypatch):
 def test_phrases_match_in_any_case_and_the_longest_wins():
     matcher = matcher_of("acid", "folic acid", {"pattern": [{"SHAPE": "dd"}, {"LOWER": "mg"}]})
     doc = TOKENIZER("Folic ACID, 20 mg of acid, but no acids")
-    assert [doc[start:end].text for start, end, _ in matcher(doc)] == [
+    assert [doc.text[start:end] for start, end, _ in matcher(doc)] == [
         "Folic ACID",
         "20 mg",
         "acid",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<b>Django</b> and [C](https://c.org) or https://x.org/django/a", ["Django", "C"]),
+        ("Django+C, C++/Django.[2]", ["Django", "C", "Django"]),
+        ("C++ C# c++11 mp3 4mp django.db my_django c&a me@django", []),
+        ("She took folic\nacid today.\n\nfolic\tacid", ["folic\nacid"]),
+    ],
+)
+def test_a_term_is_found_inside_a_token_but_not_inside_a_longer_name(text, expected):
+    matches = matcher_of("django", "C", "mp", "folic acid")(TOKENIZER(text))
+    assert [text[start:end] for start, end, _ in matches] == expected
+
+
+def test_a_match_inside_a_token_is_taught_exactly(given_to_fit):
+    assert given_to_fit(["aspirin"], ["take <b>aspirin</b>"])[0] == ["? ? ? ? aspirin/DRUG ? ? ? ?"]
 
 
 def test_a_rare_term_is_looked_for_beyond_the_first_sample(monkeypatch):

@@ -75,8 +75,7 @@ def examples_from_terms(
     for doc, matches in zip(sample.docs, sample.matches, strict=True):
         gold, mentions = Gold.of(words := read_words(doc), doc.text), []
         for start, end, listed in matches:
-            span = doc[start:end]
-            mention = (*words.touching(span.start_char, span.end_char), listed[0].label)
+            mention = (*words.touching(start, end), listed[0].label)
             counts[key := _wording(gold, mention)] += 1
             if counts[key] <= _COMPARED_MATCHES and len({term.label for term in listed}) == 1:
                 mentions.append(mention)

@@ -10,13 +10,13 @@ from typing import Self
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import Entity
+from spacy_crup.annotations import Entity, longest
 from spacy_crup.batching import first_words
 from spacy_crup.corpus.gold import without_surrogates
 from spacy_crup.errors import CrupError
 from spacy_crup.report.wording import counted
 from spacy_crup.scoring import Region
-from spacy_crup.words import is_blank
+from spacy_crup.words import is_blank, read_words
 from spacy_crup.workflow.learn import Report
 from spacy_crup.workflow.selection import Asked, select
 from spacy_crup.workflow.teach.answers import Answer, AnswerLog
@@ -221,10 +221,7 @@ def _check_marks(doc: Doc, entities: Sequence[Entity], labels: Sequence[str]) ->
 
 def _longest(entities: Iterable[Entity]) -> tuple[Entity, ...]:
     """The page cannot show marks that overlap, which an edited file of answers may have."""
-    kept: list[Entity] = []
-    for entity in sorted(entities, key=lambda one: (one.start - one.end, one.start)):
-        kept += [entity] * (not Region(kept).touches(entity))
-    return tuple(sorted(kept))
+    return tuple(longest(entities))
 
 
 def _with_unshown(marks: Sequence[Entity], earlier: Sequence[Entity]) -> tuple[Entity, ...]:
@@ -238,4 +235,8 @@ def _with_unshown(marks: Sequence[Entity], earlier: Sequence[Entity]) -> tuple[E
 
 
 def _words(doc: Doc) -> list[tuple[int, int]]:
-    return [(token.idx, token.idx + len(token)) for token in doc if not is_blank(token.text)]
+    """Those that the model reads, less its separators, which have no characters to mark."""
+    words = read_words(doc)
+    return [
+        (start, end) for start, end in zip(words.starts, words.ends, strict=True) if start < end
+    ]

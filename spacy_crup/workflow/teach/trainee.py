@@ -4,17 +4,18 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import filter_spans
 
-from spacy_crup.annotations import Entity, set_gold_spans
+from spacy_crup.annotations import Entity
 from spacy_crup.corpus import Corpus, ReadOptions, read_corpus
+from spacy_crup.corpus.gold import annotated
+from spacy_crup.corpus.problems import Place
+from spacy_crup.corpus.records import Reading, TextRecord
 from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.gold import Gold, in_parts, read_gold
@@ -142,16 +143,16 @@ class Trainee:
         return [label for label in self.labels if label in met]
 
     def _gold(self, answer: Answer) -> Gold:
-        doc = self.pool.doc(answer.text)
-        # Answers that were given with another BASE may not fit this one's tokens.
-        spans = [doc.char_span(*one, alignment_mode="expand") for one in answer.entities or ()]
-        by_place = {(span.start, span.end): span for span in spans if span}
-        own = ([span for span in by_place.values() if span.label_ == name] for name in self.labels)
-        set_gold_spans(doc, chain.from_iterable(map(filter_spans, own)))
+        """As `learn` will read it from the file of answers."""
+        entities = [entity for entity in answer.entities or () if entity.label in self.labels]
+        record = TextRecord(Place(), answer.text, entities=entities)
+        doc = annotated(self.pool.doc(answer.text), record, Reading(ReadOptions()))
         return read_gold(Example(doc, doc))
 
     def _match(self, doc: Doc) -> Guess:
         """The term list's own guess. Each match is as likely to be wrong as right."""
-        spans = [(doc[start:end], terms[0].label) for start, end, terms in self._matcher(doc)]
-        scores = {Entity(span.start_char, span.end_char, label): 0.5 for span, label in spans}
-        return Guess(doc.text, len(doc), scores, {span.text.lower(): 0.5 for span, _ in spans})
+        text, matches = doc.text, self._matcher(doc)
+        scores = {Entity(start, end, terms[0].label): 0.5 for start, end, terms in matches}
+        return Guess(
+            text, len(doc), scores, {text[one.start : one.end].lower(): 0.5 for one in scores}
+        )

@@ -125,6 +125,15 @@ def test_everything_can_be_done_by_mouse(visit, saved):
     assert saved() == [[("Dara", "PER"), ("folic acid", "DRUG")]]
 
 
+def test_a_part_of_a_token_can_be_marked(visit, saved):
+    page = visit(["<b>Django</b>\tSPM8+MySQL"], terms=["django"], config=None)
+    word(page, "8").click()
+    press(page, "End Space")
+    assert marks(page) == ["Django DRUG", "8 DRUG", "MySQL DRUG"]
+    press(page, "Enter")
+    assert saved() == [[("Django", "DRUG"), ("8", "DRUG"), ("MySQL", "DRUG")]]
+
+
 def test_searching_and_typing_lead_to_answers_and_back_to_the_question(visit, saved):
     page = visit([TEXT, "the shop sells codeine"], terms=["folic acid"])
     question = page.text_content("#passage")
