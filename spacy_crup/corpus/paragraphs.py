@@ -17,8 +17,8 @@ _FULL_LINES, _FULL_CHARACTERS = 0.7, 0.15
 _MOST_LINES_A_SENTENCE = 8
 _COMPARED_OPENINGS = 50
 _LONG_PARAGRAPH = 10_000
-# Indentation and the quote marks of mail, and then a word.
-_OPENING = re.compile(r"[\s>]*(\S{0,15})")
+# Indentation and the quote marks of mail, and then a word. Only an address is a very long one.
+_OPENING = re.compile(r"[\s>]*([!-~]{16,}|\S{0,15})")
 _TAIL = 30
 
 
@@ -29,14 +29,15 @@ def wrap_width(lines: Sequence[str]) -> float | None:
     next word has no room. Queries and posts break off at any length, and a log repeats its words.
     """
     pairs = list(pairwise(map(str.rstrip, lines)))
-    broken = [
-        (line, after)
-        for line, after in pairs
-        if _opening(line) and _ending(line) is None and _continues(_opening(after))
-    ]
+    unended = [pair for pair in pairs if all(map(_opening, pair)) and _ending(pair[0]) is None]
+    broken = [(line, after) for line, after in unended if _continues(_opening(after))]
     width = median(len(line) for line, _ in broken) if broken else 0
     if not NARROWEST <= width <= _WIDEST:
         return None
+    # A line may go on with a name. That counts only if none had room for the next one's first word.
+    longest = max(len(line) for line, _ in unended)
+    if all(len(line) + 1 + len(_opening(after)) > longest for line, after in unended):
+        broken = unended
     full = [(line, after) for line, after in broken if _is_full(line, after, width)]
     distinct = list(dict.fromkeys(full))
     within = sum(map(_count_inner_ends, {line for pair in distinct for line in pair}))

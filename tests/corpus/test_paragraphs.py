@@ -47,6 +47,16 @@ def test_without_blank_lines_a_short_line_ends_a_paragraph(write, width):
     assert list(read_texts(write("\n".join(wrapped)))) == wrapped
 
 
+def test_a_short_text_may_be_wrapped_at_its_names(write):
+    text = (
+        "The board met on Monday to hear the report of Anna\n"
+        "Smith, who had come from the office. She and Daniel\n"
+        "Okafor will open a second shop in the spring, if\n"
+        "nothing comes between."
+    )
+    assert list(read_texts(write(text))) == [text]
+
+
 def test_a_paragraph_without_an_end_is_still_streamed():
     (_, first), (number, _) = islice(paragraphs(enumerate(repeat("word " * 10), 1), 50), 2)
     assert number == first.count("\n") + 2 < 1000
