@@ -27,7 +27,11 @@ def pytest_collection():
 
 @pytest.fixture(scope="session", autouse=True)
 def _economies():
-    with economies.entry_points_listed_once(), economies.ordinary_text_encoded_once():
+    with (
+        economies.entry_points_listed_once(),
+        economies.checksums_stretched_once(),
+        economies.ordinary_text_encoded_once(),
+    ):
         yield
 
 

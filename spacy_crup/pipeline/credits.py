@@ -92,6 +92,8 @@ def credit_weights(meta: Meta, models: Iterable[TaggerModel]) -> None:
     for model in filter(lambda one: one.is_initialized, models):
         held.append(encoder := _encoder_source(model.encoder_model))
         _add_source(meta, encoder)
+        if encoder not in (encoders := meta.setdefault(META_KEY, {}).setdefault("encoders", [])):
+            encoders.append(dict(encoder))
         if text := model.encoder_model.origin["license_text"]:
             _license_texts(meta)[encoder["name"]] = text
         if any(map(_is_shipped_prior, model.head.modules())):
@@ -107,6 +109,7 @@ def credit_weights(meta: Meta, models: Iterable[TaggerModel]) -> None:
 
 def drop_weight_licenses(meta: Meta) -> None:
     """They go with the weights. The sources stay, as a distilled pipeline was taught by them."""
+    meta.get(META_KEY, {}).pop("encoders", None)
     added = meta.get(META_KEY, {}).pop("weight_licenses", ())
     meta["license"] = " AND ".join(term for term in _terms(meta) if term not in added)
 

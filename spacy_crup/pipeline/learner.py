@@ -15,10 +15,12 @@ from spacy_crup.annotations import entities_of
 from spacy_crup.errors import CrupError
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
+from spacy_crup.pipeline.credits import META_KEY
 from spacy_crup.pipeline.features import TEXTS_AT_ONCE
 from spacy_crup.pipeline.gold import Gold, count_words, in_parts, read_examples, read_gold
 from spacy_crup.pipeline.joints import note_habits
 from spacy_crup.pipeline.label_table import as_labels, check_name, twin_of
+from spacy_crup.pipeline.lessons import UpdateLesson
 from spacy_crup.pipeline.meta import refresh_meta
 from spacy_crup.pipeline.ordinary import ordinary_golds, standardize
 from spacy_crup.pipeline.recognizer import Recognizer
@@ -108,6 +110,7 @@ class Learner(Recognizer):
         """Begin a task whose first batch will bring all of `golds` with it."""
         self.begin_task(labels)
         self.task.waiting = [gold.only(self.plan.labels) for gold in golds]
+        self.task.seed = self.nlp.config.interpolate()["training"]["seed"]
 
     def end_task(self) -> None:
         """Later data is not taken as annotated for this task's labels unless someone says so."""
@@ -154,7 +157,10 @@ class Learner(Recognizer):
         """
         examples = list(examples)
         validate_examples(examples, f"{type(self).__name__}.update")
-        losses = self._record_loss(map(read_gold, examples), losses)
+        golds, waiting = in_parts(map(read_gold, examples)), self.task.waiting
+        losses = self._record_loss(golds, losses)
+        if self.task.is_running:
+            self._lesson().add([*waiting, *golds], self.plan.labels)
         refresh_meta(self.nlp)
         if sgd:
             self.finish_update(sgd)
@@ -272,6 +278,15 @@ class Learner(Recognizer):
         loss = self._learn_batch(batch) if (batch := in_parts(golds)) else 0.0
         losses[self.name] = losses.get(self.name, 0.0) + loss
         return losses
+
+    def _lesson(self) -> UpdateLesson:
+        if self.task.lesson is None:
+            step = len(self.nlp.meta.get(META_KEY, {}).get("steps", ()))
+            facts = {"step": step, "action": "update", "component": self.name, "verdict": None}
+            seed = {} if self.task.seed is None else {"seed": self.task.seed}
+            self.task.lesson = UpdateLesson(facts | seed)
+            self.lessons.append(self.task.lesson)
+        return self.task.lesson
 
     def _take_in(self, golds: Sequence[Gold]) -> list[Gold]:
         """Bring the task up to date with some texts, and return those that it had not seen."""

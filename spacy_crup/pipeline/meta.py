@@ -12,7 +12,9 @@ from spacy.language import Language
 from spacy.util import is_compatible_version, split_requirement
 
 from spacy_crup.encoding.int8.runtime import REQUIREMENT as RUNTIME_REQUIREMENT
+from spacy_crup.pipeline.card import write_card
 from spacy_crup.pipeline.credits import (
+    META_KEY,
     Meta,
     credit_base,
     credit_weights,
@@ -61,9 +63,28 @@ def declare_saved_component(path: Path, component: Any) -> None:
         return
     if isinstance(saved, dict) and path.name in saved.get("components", ()):
         _declare(meta := deepcopy(saved), [component], None)
+        declare_updates(meta, [component])
         if meta != saved:
             srsly.write_json(file, meta)
             write_licenses(meta, path.parent)
+        labels = {name: dict.fromkeys(own) for name, own in meta.get("labels", {}).items()}
+        write_card(meta, labels, path.parent)
+
+
+def declare_updates(meta: Meta, components: Sequence[Any]) -> None:
+    """Add the lessons that `update` gave to a meta that is being saved."""
+    # Any change drops the entity scores, so these are what `spacy train` has just measured.
+    measured = (meta.get("performance") or {}).get("ents_annotated_per_type") or {}
+    for component in filter(lambda one: _models([one]), components):
+        for lesson in component.lessons:
+            record = lesson.record()
+            updates = meta.setdefault(META_KEY, {}).setdefault("updates", [])
+            if any(record.items() <= one.items() for one in updates):
+                continue
+            if measured and lesson is component.task.lesson:
+                scores = {label: _points(measured[label]) for label in measured}
+                record |= {"scores": scores, "scored_on": "the dev data"}
+            updates.append(record)
 
 
 def drop_unmeasured_scores(nlp: Language) -> None:
@@ -83,6 +104,10 @@ def _declare(meta: Meta, components: Sequence[Any], folder: Path | None) -> None
     listed = [one for one in meta.get("requirements", []) if not _excludes_this_release(one)]
     names = set(map(_name_of, listed))
     meta["requirements"] = listed + [needed[name] for name in needed if name not in names]
+
+
+def _points(scores: dict[str, float]) -> dict[str, int]:
+    return {name: round(100 * scores[name[0]]) for name in ("f1", "precision", "recall")}
 
 
 def _drop_entity_scores(meta: Meta) -> None:

@@ -20,6 +20,7 @@ from spacy_crup.pipeline.decoding import Decoder, Found
 from spacy_crup.pipeline.entities import Ruled, Scored, add_entities, is_replaceable, ruled_spans
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.label_table import LabelTable, as_labels
+from spacy_crup.pipeline.lessons import UpdateLesson
 from spacy_crup.pipeline.meta import declare_saved_component
 from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.settings import ComponentSettings
@@ -44,6 +45,8 @@ class Recognizer(TrainablePipe):
         self.nlp, self.head, self.settings = nlp, model.head, settings
         self.table = LabelTable(thresholds=dict(settings.thresholds))
         self.task = self.task_class()
+        #: Those of the tasks since it was loaded. Saving adds them to the pipeline's meta.
+        self.lessons: list[UpdateLesson] = []
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Save a pipeline with its licences, and without the words that it has read.
+"""Save a pipeline with its card and licences, and without the words that it has read.
 
 spaCy saves every word that it has tokenized, and calls no hook before it does. So this wraps
 `to_disk` and `to_bytes` themselves, on the one pipeline that we have changed.
@@ -8,14 +8,16 @@ import copy
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from spacy.language import Language
 from spacy.strings import StringStore
 from spacy.vocab import Vocab
 
-from spacy_crup.pipeline.credits import write_licenses
-from spacy_crup.pipeline.meta import declare_parts, drop_unmeasured_scores
+from spacy_crup.pipeline.card import Labels, write_card
+from spacy_crup.pipeline.credits import META_KEY, write_licenses
+from spacy_crup.pipeline.meta import declare_parts, declare_updates, drop_unmeasured_scores
+from spacy_crup.pipeline.stock import LabelMap, shown_as, stock_recognizers
 
 _SAVERS = ("to_disk", "to_bytes")
 #: The components of these packages put back the strings that they need.
@@ -44,6 +46,7 @@ def without_words(nlp: Language) -> Language:
     vectors.strings = strings
     stand_in.meta = copy.deepcopy(nlp.meta)
     declare_parts(stand_in)
+    declare_updates(stand_in.meta, [component for _, component in nlp.components])
     drop_unmeasured_scores(stand_in)
     return stand_in
 
@@ -55,6 +58,27 @@ def _save(nlp: Language, method: str, *arguments: Any, **options: Any) -> Any:
 def _to_disk(stand_in: Language, path: str | Path, **options: Any) -> None:
     type(stand_in).to_disk(stand_in, path, **options)
     write_licenses(stand_in.meta, Path(path))
+    write_card(stand_in.meta, _shown_labels(stand_in), Path(path))
+
+
+def _shown_labels(nlp: Language) -> Labels:
+    """A stock `ner` still lists the labels that were renamed or removed, and those before it."""
+    steps = nlp.meta.get(META_KEY, {}).get("steps", ())
+    ruled = {own: new for step in steps for own, new in step.get("shown_as", {}).items()}
+    shown: dict[str, dict[str, float | None]] = {}
+    for name, pipe in cast(list[tuple[str, Any]], nlp.pipeline):
+        labels = getattr(pipe, "labels", ())
+        if name in stock_recognizers(nlp):
+            named = filter(None, (ruled.get(label, label) for label in labels))
+            earlier = {None}.union(*shown.values())
+            labels = [one for one in shown_as(nlp, named).values() if one not in earlier]
+        finds = "doc.ents" in nlp.get_pipe_meta(name).assigns or getattr(
+            pipe, "annotate_ents", False
+        )
+        if finds and not isinstance(pipe, LabelMap):
+            own, default = getattr(pipe, "thresholds", {}), getattr(pipe, "default_threshold", None)
+            shown[name] = {label: own.get(label, default) for label in labels}
+    return shown
 
 
 def _kept_strings(nlp: Language) -> Iterator[str]:

@@ -9,6 +9,7 @@ import pydantic
 
 from spacy_crup.pipeline.decoding import Decoder
 from spacy_crup.pipeline.gold import Gold
+from spacy_crup.pipeline.lessons import UpdateLesson
 from spacy_crup.pipeline.settings import LearnSettings
 
 #: Called with how much of a job is done, and its size.
@@ -59,6 +60,10 @@ class Task:
     is_running: bool = False
     #: The model as it was then, if it knew any label.
     before: Decoder | None = None
+    #: The config's seed, if spaCy began the task.
+    seed: int | None = None
+    #: The record of what `update` has had.
+    lesson: UpdateLesson | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle is like a saved pipeline: it has the plan, and none of the training text."""

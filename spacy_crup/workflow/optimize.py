@@ -15,7 +15,8 @@ from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
-from spacy_crup.workflow.history import record_step
+from spacy_crup.workflow.history import record_step, steps
+from spacy_crup.workflow.outcome import outcome
 
 
 def optimize(
@@ -54,10 +55,13 @@ def optimize(
             component.model.encoder_model.use_int8(int8)
             # A task that is under way holds the float encoder.
             component.suspend_task()
-            record_step(nlp, "optimize", component.name)
+            record_step(nlp, "optimize", component.name, **outcome(None))
         if texts is None:
             return None
-        return compare_snapshots(before, take_snapshot(nlp, texts), texts, IntendedChanges())
+        comparison = compare_snapshots(before, take_snapshot(nlp, texts), texts, IntendedChanges())
+    for step in steps(nlp)[-len(converted) :]:
+        step |= outcome(comparison)
+    return comparison
 
 
 def _float_encoders(nlp: Language) -> list[tuple[Learner, TransformerEncoder]]:

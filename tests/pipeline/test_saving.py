@@ -62,7 +62,8 @@ def test_saving_leaves_out_the_words_of_examples_and_nothing_else(trained, tmp_p
     assert not holds_rare_word(tmp_path / "private")
     assert RARE.encode() not in trained.to_bytes()
     plain, private = contents(tmp_path / "plain"), contents(tmp_path / "private")
-    assert [path.name for path in plain if plain[path] != private[path]] == ["strings.json"]
+    differing = {path.name for path in plain if plain[path] != private[path]}
+    assert differing - {"README.md"} == {"strings.json"}
     loaded = spacy.load(tmp_path / "private")
     assert predictions(loaded) == predictions(trained)
     assert [loaded.vocab.strings[key] for key in loaded.vocab.vectors] == ["codeine"]

@@ -1,6 +1,7 @@
 """Work that every test would repeat, done once. None of this changes a result by a bit."""
 
 import ctypes
+import hashlib
 import platform
 import zlib
 from collections import OrderedDict
@@ -26,6 +27,11 @@ def entry_points_listed_once():
     from catalogue import Registry
 
     return patch.object(Registry, "_get_entry_points", cache(Registry._get_entry_points))
+
+
+def checksums_stretched_once():
+    """A lesson's checksum is slow by design, and most tests teach the same toy sentences."""
+    return patch.object(hashlib, "scrypt", cache(hashlib.scrypt))
 
 
 def ordinary_text_encoded_once():

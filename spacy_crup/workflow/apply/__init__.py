@@ -94,7 +94,9 @@ def apply(
     batches = unfinished(in_batches(records))
     finished: Iterator[tuple[Path, Shard]]
     if scheduler is None or isinstance(model, Language):
-        finished = ((path, annotate(nlp, zone, batch, as_docs=as_docs)) for path, batch in batches)
+        finished = (
+            (path, annotate(nlp, zone, batch, digest, as_docs=as_docs)) for path, batch in batches
+        )
     else:
         finished = annotate_on_cluster(batches, scheduler, model, digest, as_docs=as_docs)
     for path, shard in finished:

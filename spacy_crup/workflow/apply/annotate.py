@@ -16,10 +16,15 @@ from spacy_crup.workflow.apply.shards import Shard, ShardSummary
 from spacy_crup.workflow.copying import Zone
 
 _Annotated = list[tuple[Record, Doc]]
+_FINGERPRINT_DIGITS = 12
 
 
-def annotate(nlp: Language, zone: Zone, batch: Sequence[Record], *, as_docs: bool) -> Shard:
+def annotate(
+    nlp: Language, zone: Zone, batch: Sequence[Record], fingerprint: str, *, as_docs: bool
+) -> Shard:
     """One output record for each input record, bad ones included."""
+    name, version = f"{nlp.meta['lang']}_{nlp.meta['name']}", str(nlp.meta["version"])
+    model = {"name": name, "version": version, "fingerprint": fingerprint[:_FINGERPRINT_DIGITS]}
     # Without the zone, the vocabulary would keep every word of the corpus.
     with zone():
         annotated = _run_isolating_failures(nlp, batch)
@@ -29,7 +34,7 @@ def annotate(nlp: Language, zone: Zone, batch: Sequence[Record], *, as_docs: boo
             errors=[record.fault for record, _ in annotated if record.error],
             has_text_ids=any(isinstance(record.id, str) for record in batch),
         )
-        return Shard(summary, _as_doc_bin(annotated) if as_docs else _as_json_lines(annotated))
+        return Shard(summary, (_as_doc_bin if as_docs else _as_json_lines)(annotated, model))
 
 
 def _run_isolating_failures(nlp: Language, batch: Sequence[Record]) -> _Annotated:
@@ -72,18 +77,19 @@ def _origin(record: Record) -> dict[str, Any]:
     return {**origin, "error": record.error} if record.error else origin
 
 
-def _as_doc_bin(annotated: _Annotated) -> bytes:
+def _as_doc_bin(annotated: _Annotated, model: dict[str, str]) -> bytes:
     doc_bin = DocBin(store_user_data=True)
     for record, doc in annotated:
         # Replaced, not updated: transformer pipelines leave their tensors here.
-        doc.user_data = _origin(record)
+        doc.user_data = {**_origin(record), "model": model}
         doc_bin.add(doc)
     return doc_bin.to_bytes()
 
 
-def _as_json_lines(annotated: _Annotated) -> bytes:
+def _as_json_lines(annotated: _Annotated, model: dict[str, str]) -> bytes:
     rows = (
-        {**_origin(record), "text": record.text, **_spans(record, doc)} for record, doc in annotated
+        {**_origin(record), "text": record.text, **_spans(record, doc), "model": model}
+        for record, doc in annotated
     )
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 

@@ -78,7 +78,7 @@ def annotate_on_cluster(
 def _annotate_on_worker(model: str, expected: str, batch: list[Record], as_docs: bool) -> Shard:
     with _PIPELINE_LOCK:
         nlp = _load_once(model, expected)
-        return annotate(nlp, nlp.memory_zone, batch, as_docs=as_docs)
+        return annotate(nlp, nlp.memory_zone, batch, expected, as_docs=as_docs)
 
 
 @lru_cache(maxsize=1)

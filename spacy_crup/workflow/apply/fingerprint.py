@@ -5,6 +5,8 @@ from pathlib import Path
 
 from spacy.language import Language
 
+from spacy_crup.pipeline.card import CARD
+
 
 def fingerprint(model: Language | str | Path, nlp: Language) -> str:
     """A hash of `model`, which was loaded as `nlp`.
@@ -22,7 +24,8 @@ def fingerprint(model: Language | str | Path, nlp: Language) -> str:
         return digest.hexdigest()
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
+        is_hidden = any(part.startswith((".", "__")) for part in name.parts)
+        if path.is_file() and not is_hidden and name != Path(CARD):
             with path.open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").digest()
             digest.update(name.as_posix().encode() + content)

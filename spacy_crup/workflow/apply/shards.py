@@ -13,7 +13,7 @@ from spacy_crup.output import staged
 from spacy_crup.workflow.apply.records import Record
 
 #: Raise this when a shard's content changes, so that older shards are not reused.
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 
 
 class ShardSummary(NamedTuple):

@@ -62,7 +62,8 @@ def _join_parquet(shards: Sequence[Path], output: Path) -> None:
     origin = {"id": pa.string() if text_ids else pa.int64(), "file": pa.string()}
     spans = pa.list_(pa.struct(span))
     content = {"text": pa.string(), "spans": spans, "error": pa.string(), "nested_spans": spans}
-    schema = pa.schema(origin | {"position": pa.int64()} | content)
+    model = pa.struct(dict.fromkeys(("name", "version", "fingerprint"), pa.string()))
+    schema = pa.schema(origin | {"position": pa.int64()} | content | {"model": model})
     with pq.ParquetWriter(output, schema) as writer:
         for shard in shards:
             rows = [json.loads(line) for line in read_payload(shard).splitlines()]

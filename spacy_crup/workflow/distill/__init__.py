@@ -15,9 +15,11 @@ from spacy_crup.batching import first_words
 from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.errors import CrupError
 from spacy_crup.ordinary import read_ordinary
+from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.lessons import checksum
 from spacy_crup.pipeline.rules import RULES, Ruler
-from spacy_crup.pipeline.stock import shown_as
+from spacy_crup.pipeline.stock import shown_as, stock_labels
 from spacy_crup.report import Comparison
 from spacy_crup.report.wording import listed
 from spacy_crup.scoring import Annotation, Prediction
@@ -36,7 +38,9 @@ from spacy_crup.workflow.distill.training import train
 from spacy_crup.workflow.evaluate import unannotated
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.config import ConfigSource
+from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.raw import RawText
+from spacy_crup.workflow.outcome import outcome
 from spacy_crup.workflow.unused import unused_nested, with_unused
 
 _ENOUGH_WORDS = 20_000
@@ -157,8 +161,12 @@ def distill(
                 after = replace(after, labels=after.labels & before.labels)
                 comparison = compare_snapshots(before, after, texts, IntendedChanges())
             comparison = with_unused(comparison, problems)
+        digest = checksum([*map(Gold.raw, docs), *read_golds(annotated, annotated.labels)])
 
-    record_step(student, "distill", untrained.ner.name, words=words, distilled=mentions)
+    edited = {own: shown for own, shown in stock_labels(nlp).items() if shown != own}
+    facts = {"words": words, "distilled": mentions, "checksum": digest, "seed": seed}
+    facts |= {"shown_as": edited | dict.fromkeys(erased), **outcome(comparison)}
+    record_step(student, "distill", untrained.ner.name, **facts)
     warnings = list(_warnings(student, words, mentions, corrected, annotated.labels))
     warnings += rule_warnings(nlp, ruler.matcher.rules)
     if cut:

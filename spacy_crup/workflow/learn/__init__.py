@@ -16,6 +16,7 @@ from spacy_crup.pipeline.gold import Gold, in_parts
 from spacy_crup.pipeline.holding_out import hold_out
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.lessons import checksum
 from spacy_crup.pipeline.rules import RULES
 from spacy_crup.pipeline.task import Run
 from spacy_crup.report import Comparison
@@ -32,6 +33,7 @@ from spacy_crup.workflow.learn.raw import RawText, in_halves
 from spacy_crup.workflow.learn.rules import RuleChange
 from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
+from spacy_crup.workflow.outcome import outcome
 from spacy_crup.workflow.unused import unused_nested, with_unused
 
 # The share of the texts that a trial run is scored on.
@@ -169,7 +171,7 @@ def learn(
         if not is_trained:
             comparison = with_unused(measurement.compare(), problems) if measurement else None
             undo.pop_all()
-            ruling.record()
+            ruling.record(comparison)
             return Report(RULES, 0, {}, 0, problems, comparison, None, [], {}, None, ruling.counts)
         task = TaskFacts(taught, sum(corpus.mentions[label] for label in taught), parent)
         learner, converted = prepare_component(
@@ -210,8 +212,9 @@ def learn(
     facts: dict[str, object] = {"added": added, "mentions": mentions, "texts": corpus.texts}
     others = {"terms": listed, "parents": parents, "converted_from": converted, "afresh": afresh}
     facts |= {name: fact for name, fact in others.items() if fact}
-    record_step(nlp, "learn", learner.name, **facts)
-    ruling.record()
+    facts |= {"checksum": checksum(golds, gazetteer.terms), "seed": seed}
+    record_step(nlp, "learn", learner.name, **facts, **outcome(comparison, taught))
+    ruling.record(comparison)
     return Report(
         learner.name,
         corpus.texts,

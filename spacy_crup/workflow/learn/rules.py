@@ -11,11 +11,14 @@ from spacy_crup.corpus.records import Reading
 from spacy_crup.corpus.rules import read_rules
 from spacy_crup.corpus.terms import TermSource
 from spacy_crup.pipeline.label_table import twin_of
+from spacy_crup.pipeline.lessons import checksum
 from spacy_crup.pipeline.rules import RULES, rules_of, set_rules
+from spacy_crup.report import Comparison
 from spacy_crup.workflow.evaluate import entity_labels
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.dead_rules import refuse_dead_rules
 from spacy_crup.workflow.learn.spelling import Speller
+from spacy_crup.workflow.outcome import outcome
 
 
 class RuleChange:
@@ -50,7 +53,8 @@ class RuleChange:
         kept = [rule for rule in self._old if not (afresh and rule.label in self.counts)]
         set_rules(self._nlp, [*kept, *self._new])
 
-    def record(self) -> None:
+    def record(self, comparison: Comparison | None) -> None:
         if self.counts:
             added = sorted(self.counts.keys() - {rule.label for rule in self._old})
-            record_step(self._nlp, "learn", RULES, added=added, rules=self.counts)
+            facts = {"checksum": checksum((), self._new), **outcome(comparison, self.counts)}
+            record_step(self._nlp, "learn", RULES, added=added, rules=self.counts, **facts)

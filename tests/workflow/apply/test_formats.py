@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from unittest.mock import ANY
 
 import pytest
 import spacy
@@ -66,7 +67,7 @@ def test_lines_are_read_however_they_were_saved(nlp, tmp_path, read_rows, save, 
     texts = ["💊 Take Xanax.", "", "Nothing\u2028here."]
     (tmp_path / "input").write_bytes(save("\n".join(map(as_line, texts))))
     apply(nlp, tmp_path / "input", tmp_path / "out.jsonl")
-    shared = {"id": None, "file": "input", "nested_spans": []}
+    shared = {"id": None, "file": "input", "nested_spans": [], "model": ANY}
     assert read_rows(tmp_path / "out.jsonl") == [
         {**shared, "position": 1, "text": texts[0], "spans": [SPAN]},
         {**shared, "position": 2, "text": texts[1], "spans": []},
