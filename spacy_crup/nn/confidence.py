@@ -1,9 +1,14 @@
 """How sure a tagger is of each entity that it found."""
 
+from itertools import product
+
 import torch
 from torch import Tensor
 
-from spacy_crup.nn.tags import OUTSIDE
+from spacy_crup.nn.tags import OUTSIDE, begin_tag, find_spans, repair
+
+# A doubtful word joins its neighbours' span at the lower of these, and not at the higher.
+_WORD_PROBABILITIES = (0.3, 0.1, 0.02)
 
 
 def span_confidence(marginals: Tensor, tags: Tensor, firsts: Tensor, lasts: Tensor) -> Tensor:
@@ -24,6 +29,26 @@ def span_confidence(marginals: Tensor, tags: Tensor, firsts: Tensor, lasts: Tens
     following = (lasts + 1) % len(tags)
     bounded = (1 - marginals[firsts, inside]) * (1 - marginals[following, inside])
     return (weakest * bounded).clamp(0, 1)
+
+
+def possible_spans(
+    marginals: Tensor, starts: Tensor, least: float
+) -> list[tuple[int, int, int, float]]:
+    """Start, end, label and `span_confidence` of the runs of words that may have a label.
+
+    They need not be on the best path. Shapes: marginals (words, tags), starts of texts (words,).
+    """
+    spans = {}
+    for label, level in product(range(marginals.shape[1] // 2), _WORD_PROBABILITIES):
+        begins, insides = marginals[:, begin_tag(label) :][:, :2].T
+        tags = (begin_tag(label) + (insides > begins).long()) * (begins + insides >= level)
+        firsts, lasts = find_spans(tags := repair(tags, starts))
+        scores = span_confidence(marginals, tags, firsts, lasts)
+        for first, last, score in zip(
+            firsts.tolist(), lasts.tolist(), scores.tolist(), strict=True
+        ):
+            spans[first, last + 1, label] = score
+    return [(*span, score) for span, score in spans.items() if score >= least]
 
 
 def likely_spans(marginals: Tensor, least: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -16,13 +16,14 @@ from spacy_crup.annotations import Entity
 from spacy_crup.batching import batched
 from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.stack import Stack
-from spacy_crup.nn.confidence import span_confidence
+from spacy_crup.nn.confidence import possible_spans, span_confidence
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import find_spans, is_inside, label_of, tag_count
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.joints import joint_scores
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.pipeline.trace import LEAST_PROBABILITY, Decision, Outcome, is_tracing, record
 from spacy_crup.prior.scores import Design
 from spacy_crup.words import Joint, Words, read_tokens, read_words
 from spacy_crup.words.brackets import balanced
@@ -100,7 +101,7 @@ class Decoder:
         segments = _segments(map(read_tokens if self.table.reads_tokens else read_words, docs))
         for some in batched(segments, lambda one: len(one.words.texts), _GROUP_WORDS, most_texts):
             texts = encoder.forward_frozen([one.words.texts for one in some], use_cache=use_cache)
-            group = Group(some, RaggedLayout.of(texts, encoder.device), on_marginals)
+            group = Group(some, RaggedLayout.of(texts, encoder.device), on_marginals, docs)
             yield group, encoder.forward_trained(texts, self.upper)
 
 
@@ -108,8 +109,13 @@ class Group:
     """Segments laid end to end. Its own `Found`s count the words of all of them."""
 
     def __init__(
-        self, segments: Sequence[_Segment], layout: RaggedLayout, on_marginals: OnMarginals | None
+        self,
+        segments: Sequence[_Segment],
+        layout: RaggedLayout,
+        on_marginals: OnMarginals | None,
+        docs: Sequence[Doc],
     ) -> None:
+        self._docs = docs
         self.segments, self.layout, self._on_marginals = segments, layout, on_marginals
         self._offsets = list(accumulate(layout.lengths, initial=0))
         self.words = [word for segment in segments for word in segment.words.texts]
@@ -130,11 +136,42 @@ class Group:
         chain, tags = _best_between(chain, joints == Joint.STOP)
         self.report_marginals(lambda: chain.marginals)
         firsts, lasts = find_spans(tags)
-        if not len(firsts):
-            return []
-        scores = span_confidence(chain.marginals, tags, firsts, lasts)
-        columns = (firsts, lasts + 1, label_of(tags[firsts]), scores)
-        return list(map(Found, *(column.tolist() for column in columns)))
+        found = []
+        if len(firsts):
+            scores = span_confidence(chain.marginals, tags, firsts, lasts)
+            columns = (firsts, lasts + 1, label_of(tags[firsts]), scores)
+            found = list(map(Found, *(column.tolist() for column in columns)))
+        if is_tracing():
+            others = possible_spans(chain.marginals, joints == Joint.STOP, LEAST_PROBABILITY)
+            for other in map(Found._make, others):
+                at = bisect_right(found, other.start, key=lambda one: one.end)
+                rival = next((one for one in found[at : at + 1] if one.start < other.end), None)
+                if rival is None or rival[:3] != other[:3]:
+                    self.record(table, Outcome.OUTSCORED, other, rival)
+        return found
+
+    def record(
+        self,
+        table: LabelTable,
+        outcome: Outcome,
+        found: Found,
+        rival: Found | None = None,
+        needed: float | None = None,
+    ) -> None:
+        """Note a decision for `explain`, by the characters that these entities would be given."""
+        segment, offset = self._place(found)
+
+        def placed(one: Found) -> Entity:
+            start, end = one.start - offset, one.end - offset
+            whole = (start, end) if table.reads_tokens else balanced(segment.words, start, end)
+            start, end = whole if whole[0] < whole[1] else (start, end)
+            label = table.shown[one.label_index] or "a removed label on"
+            return Entity(*segment.words.characters(start, end), label)
+
+        entity, is_owned = placed(found), found.start - offset in segment.owned
+        if is_owned and entity.start < entity.end and found.label_index not in table.removed:
+            decision = Decision(outcome, entity, found.confidence, rival and placed(rival), needed)
+            record(self._docs[segment.doc], decision)
 
     def unbroken_layout(self) -> RaggedLayout:
         """The words as texts that end with each sentence."""

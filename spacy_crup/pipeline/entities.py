@@ -18,6 +18,8 @@ from spacy_crup.annotations import (
     set_confidences,
 )
 from spacy_crup.pipeline.stock import LabelMap
+from spacy_crup.pipeline.trace import Decision, Outcome, is_tracing, record
+from spacy_crup.scoring import Region
 
 _BEGIN = 3
 _FREE = -1
@@ -52,11 +54,17 @@ def add_entities(
         return set(owners[span.start : span.end].tolist()) - {_FREE}
 
     gone = {index for index, entity in enumerate(present) if entity.start in dropped}
-    added = flatten(
-        mention
-        for mention in mentions
-        if all(may_replace(present[rival], mention) for rival in rivals(mention[0]))
-    )
+
+    def blocker(mention: Scored) -> Span | None:
+        earlier = (present[rival] for rival in sorted(rivals(mention[0])))
+        return next((entity for entity in earlier if not may_replace(entity, mention)), None)
+
+    blockers = list(map(blocker, mentions))
+    added = flatten(one for one, rival in zip(mentions, blockers, strict=True) if rival is None)
+    if is_tracing():
+        for index in gone:
+            record(doc, Decision(Outcome.DROPPED, Entity.of(present[index])))
+        _record_places(doc, zip(mentions, blockers, strict=True), added)
     replaced = gone.union(*(rivals(span) for span, _ in added))
     kept = [entity for index, entity in enumerate(entities) if index not in replaced]
 
@@ -75,6 +83,18 @@ def add_entities(
     set_confidences(doc, list(group.values()))
     losers = sorted([*doc.spans.get(REPLACED_KEY, ()), *losers], key=_extent)
     doc.spans[REPLACED_KEY] = AnchoredGroup(doc, name=REPLACED_KEY, spans=losers)
+
+
+def _record_places(
+    doc: Doc, blocked_by: Iterable[tuple[Scored, Span | None]], added: Iterable[Scored]
+) -> None:
+    winners = Region(Entity.of(span) for span, _ in added)
+    for (span, _), blocker in blocked_by:
+        entity = Entity.of(span)
+        if blocker is not None:
+            record(doc, Decision(Outcome.BLOCKED, entity, rival=Entity.of(blocker)))
+        elif (winner := winners.counterpart(entity)) != entity:
+            record(doc, Decision(Outcome.CROWDED_OUT, entity, rival=winner))
 
 
 def flatten(mentions: Iterable[tuple[_Placed, float]]) -> list[tuple[_Placed, float]]:

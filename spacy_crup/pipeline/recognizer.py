@@ -27,6 +27,7 @@ from spacy_crup.pipeline.settings import ComponentSettings
 from spacy_crup.pipeline.splitting import split_tokens
 from spacy_crup.pipeline.stock import shown_as, stock_recognizers
 from spacy_crup.pipeline.task import Task, TaskPlan
+from spacy_crup.pipeline.trace import Decision, Outcome, is_tracing, record
 
 
 class Recognizer(TrainablePipe):
@@ -66,6 +67,11 @@ class Recognizer(TrainablePipe):
     def default_threshold(self) -> float:
         """That of a label which has none. Everything on the best path is shown."""
         return 0.0
+
+    def threshold_of(self, label: str) -> float:
+        """A label that only revises other entities has no default threshold."""
+        is_own = self.table.own_indices([label])
+        return self.thresholds.get(label, self.default_threshold if is_own else 0.0)
 
     @property
     def plan(self) -> TaskPlan:
@@ -113,6 +119,9 @@ class Recognizer(TrainablePipe):
         def is_sure_enough(entity: Span, mention: Scored) -> bool:
             if (least := self.settings.overwrite_threshold) is None:
                 least = self._needed_confidence(mention[0].label_, entity.label_)
+            if mention[1] < least and is_tracing() and is_replaceable(entity, overwritable, ruled):
+                own, rival = Entity.of(mention[0]), Entity.of(entity)
+                record(doc, Decision(Outcome.BLOCKED, own, rival=rival, needed=least))
             return mention[1] >= least and is_replaceable(entity, overwritable, ruled)
 
         add_entities(doc, self.shown_spans(doc, found), may_replace=is_sure_enough)
@@ -124,9 +133,19 @@ class Recognizer(TrainablePipe):
     def shown_spans(self, doc: Doc, found: Sequence[Found]) -> list[Scored]:
         """`shown_entities` as spans, for which the tokens that they cut are split."""
         entities = self.shown_entities(found)
+        if is_tracing():
+            self._record_thresholds(doc, found)
         split_tokens(doc, [offset for entity, _ in entities for offset in entity[:2]])
         spans = ((doc.char_span(*entity, alignment_mode="expand"), p) for entity, p in entities)
         return [(span, score) for span, score in spans if span]
+
+    def _record_thresholds(self, doc: Doc, found: Sequence[Found]) -> None:
+        for one in found:
+            if label := self.table.shown[one.label_index]:
+                is_shown = self.shown_entities([one])
+                outcome = Outcome.ABOVE_THRESHOLD if is_shown else Outcome.BELOW_THRESHOLD
+                entity, needed = Entity(one.start, one.end, label), self.threshold_of(label)
+                record(doc, Decision(outcome, entity, one.confidence, needed=needed))
 
     def shown_entities(self, found: Sequence[Found]) -> list[tuple[Entity, float]]:
         """Those whose label is not removed and whose confidence reaches its threshold."""
