@@ -8,7 +8,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.pipeline.learner import learners
-from spacy_crup.workflow.evaluate import unannotated
+from spacy_crup.workflow.predictions import unannotated
 
 
 class BaseOutput:

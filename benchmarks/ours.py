@@ -19,10 +19,11 @@ from benchmarks.recipe import Recipe, describe_component
 from spacy_crup.annotations import Entity
 from spacy_crup.papers.fscil.component import FscilRecognizer
 from spacy_crup.pipeline.learner import Learner, learners
-from spacy_crup.workflow.evaluate import predict_entities, unannotated
+from spacy_crup.workflow.evaluate import predict_entities
 from spacy_crup.workflow.learn.choice import TaskFacts
 from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import read_config
+from spacy_crup.workflow.predictions import unannotated
 
 # A loop such as spaCy's own documentation shows.
 _EPOCHS, _BATCH_TEXTS = 10, 8

@@ -8,6 +8,7 @@ from .workflow.check import convert as convert
 from .workflow.compare import compare as compare
 from .workflow.distill import distill as distill
 from .workflow.evaluate import evaluate as evaluate
+from .workflow.explain import explain as explain
 from .workflow.label_edits import list_labels as list_labels
 from .workflow.label_edits import merge_labels as merge_labels
 from .workflow.label_edits import remove_labels as remove_labels

@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import sys
 
 import pytest
@@ -145,6 +146,19 @@ def shared(trained_folder):
     import spacy
 
     return spacy.load(trained_folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The Chromium that `SPACY_CRUP_CHROMIUM` names, or one on the PATH."""
+    from playwright.sync_api import expect, sync_playwright
+
+    names = [os.environ.get("SPACY_CRUP_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
+        pytest.skip("There is no Chromium on the PATH. Install it, or set SPACY_CRUP_CHROMIUM.")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from spacy.util import fix_random_seed, minibatch
 from benchmarks.ours import example_of
 from benchmarks.recipe import Recipe
 from spacy_crup.settings import Settings
-from spacy_crup.workflow.evaluate import unannotated
+from spacy_crup.workflow.predictions import unannotated
 
 
 class StockRecipe:

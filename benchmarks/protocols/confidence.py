@@ -13,7 +13,7 @@ from benchmarks.recipe import without_folder
 from spacy_crup.annotations import Entity, confidence
 from spacy_crup.errors import CrupError
 from spacy_crup.scoring import score_entities
-from spacy_crup.workflow.evaluate import unannotated
+from spacy_crup.workflow.predictions import unannotated
 
 _BINS = 10
 

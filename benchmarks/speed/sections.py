@@ -28,10 +28,11 @@ from spacy_crup.encoding.int8.runtime import import_runtime
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.report.wording import counted
-from spacy_crup.workflow.evaluate import entity_labels, predict_entities, unannotated
+from spacy_crup.workflow.evaluate import entity_labels, predict_entities
 from spacy_crup.workflow.learn import learn
 from spacy_crup.workflow.learn.choice import FACTORIES, LINEAR
 from spacy_crup.workflow.load import import_classifier, load
+from spacy_crup.workflow.predictions import unannotated
 
 #: Titles and their rows.
 Tables = Iterator[tuple[str, list[dict[str, Any]]]]

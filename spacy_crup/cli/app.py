@@ -8,6 +8,7 @@ from spacy_crup.cli import (
     compare,
     distill,
     evaluate,
+    explain,
     labels,
     learn,
     optimize,
@@ -29,6 +30,7 @@ app.command("import")(learn.import_model)
 app.command()(check.check)
 app.command()(check.convert)
 app.command()(evaluate.evaluate)
+app.command()(explain.explain)
 app.command()(compare.compare)
 app.add_typer(labels.app, name="labels")
 app.command()(suggest.suggest)

@@ -1,7 +1,8 @@
 """The `evaluate` command."""
 
 import json
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ def evaluate(
     *,
     labels: shared.Labels = None,
     errors: Annotated[
-        bool, Option("--errors", help="List the false alarms and misses, in context.")
+        bool, Option("--errors", help="List the false alarms and misses, with their causes.")
     ] = False,
     as_json: shared.Json = False,
     html: HtmlOption = None,
@@ -31,10 +32,12 @@ def evaluate(
 ) -> None:
     """Score a model on annotated data: exact-span precision, recall and F1 for each label."""
     require_outside(html, model)
+    from spacy_crup.report.diagnosis import causes_table
     from spacy_crup.report.layout import mistake_lists
+    from spacy_crup.report.measurements import Names
     from spacy_crup.report.terminal import render_mistakes, render_table
     from spacy_crup.workflow.data import as_corpus
-    from spacy_crup.workflow.evaluate import entity_labels, evaluate
+    from spacy_crup.workflow.evaluate import evaluate
     from spacy_crup.workflow.load import load, use_gpu
 
     chosen = parse_labels(labels)
@@ -42,20 +45,20 @@ def evaluate(
     nlp = load(model)
     corpus = as_corpus(data, nlp, options)
     print_problems(corpus.problems)
-    scores = evaluate(nlp, corpus.docs, labels=chosen or corpus.labels)
-    known = entity_labels(nlp)
-    unused = [label for label, counts in scores.per_label.items() if not counts.predicted]
-    if unknown := [label for label in unused if label not in known]:
-        print_warning(
-            f"{model} has no label {', '.join(unknown)}. "
-            f"Its labels are: {', '.join(sorted(known)) or 'none'}."
-        )
+    scores = evaluate(nlp, corpus.docs, labels=chosen or corpus.labels, curves=html is not None)
+    for warning in scores.warnings:
+        print_warning(warning)
     if html is not None:
-        write_page(html, scores.to_html(), "evaluate")
+        names = Names(new=model, data=tuple(map(str, data)))
+        page = replace(scores, names=names, problems=tuple(map(str, corpus.problems))).to_html()
+        write_page(html, page, "evaluate")
     if as_json:
-        listed = {"errors": list(map(asdict, scores.mistakes))} if errors else {}
-        typer.echo(json.dumps(scores.to_dict() | listed, indent=2))
+        causes = Counter(mistake.cause for mistake in scores.mistakes)
+        listed = {"errors": list(map(asdict, scores.mistakes)), "causes": causes}
+        typer.echo(json.dumps(scores.to_dict() | (listed if errors else {}), indent=2))
     else:
         stdout.print(render_table(scores.table))
         for found in mistake_lists(scores.mistakes) if errors else ():
             stdout.print("", render_mistakes(found))
+        if errors and scores.mistakes:
+            stdout.print("", render_table(causes_table(scores.mistakes)))

@@ -65,6 +65,8 @@ class Comparison(Measurements):
         return render_page(
             "comparison",
             comparison=self,
+            subject=layout.subject(self.names),
+            warnings=self.warnings,
             overview=layout.overview(self),
             bars=list(layout.bars(self)),
             tables=layout.comparison_tables(self, most_words=_LISTED_WORDS // 4),

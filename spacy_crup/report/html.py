@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spacy_crup.report.wording import instead, pieces
+from spacy_crup.report.wording import instead, percent, pieces, why
 
 _START = '<!DOCTYPE html><html lang="en" data-generator="spacy-crup">'
 
@@ -15,5 +15,5 @@ def render_page(template: str, **content: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(pieces=pieces, instead=instead)
+    environment.globals.update(pieces=pieces, instead=instead, percent=percent, why=why)
     return _START + environment.get_template(f"{template}.html.jinja").render(content)

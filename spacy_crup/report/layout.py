@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spacy_crup.report.measurements import ChangedWords, Measurements, NewLabel, Retention, Sample
+from spacy_crup.report.measurements import (
+    ChangedWords,
+    Measurements,
+    Names,
+    NewLabel,
+    Retention,
+    Sample,
+)
 from spacy_crup.report.mistakes import Mistake
 from spacy_crup.report.terms import TermFindings
 from spacy_crup.report.wording import NOT_MEASURED, counted, listed, percent
@@ -60,6 +67,17 @@ def mistake_lists(mistakes: Sequence[Mistake]) -> list[MistakeList]:
 def example_lists(comparison: Measurements) -> list[MistakeList]:
     lists = mistake_lists(comparison.examples.mistakes) if comparison.examples else []
     return [MistakeList(f"{title} in your examples", found) for title, found in lists if found]
+
+
+def subject(names: Names) -> dict[str, str]:
+    """The models and files that a page is about, by role. Placeholders are left out."""
+    roles = {
+        "Model": [names.new] * (names.new != Names.new),
+        "Before": [names.old] * (names.old != Names.old),
+        "Data": names.data * (names.data != Names.data),
+        "Text": names.text * (names.text != Names.text),
+    }
+    return {role: ", ".join(own) for role, own in roles.items() if own}
 
 
 def overview(comparison: Measurements) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from spacy_crup.annotations import Entity
+from spacy_crup.report.candidates import Cause
 from spacy_crup.scoring import Annotation, Region
 
 _CONTEXT_CHARACTERS = 50
@@ -25,6 +26,10 @@ class Mistake:
     #: What the other side has there: the gold for a false alarm, and the prediction for a miss.
     instead_text: str | None
     instead_label: str | None
+    #: As `explain` gives them. Only `evaluate` fills them in.
+    cause: Cause | None = None
+    reason: str | None = None
+    probability: float | None = None
 
 
 def find_mistakes(

@@ -1,20 +1,24 @@
 """Reports for a terminal. Rich reads markup in a `str`, so every string goes through `plain`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import rich.box
+import rich.padding
 import rich.table
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from spacy_crup.annotations import MENTIONS_KEY, Entity
+from spacy_crup.report.candidates import Candidate, probability_text
 from spacy_crup.report.layout import MistakeList, Table, comparison_tables, example_lists, overview
 from spacy_crup.report.measurements import Measurements, Sample
 from spacy_crup.report.verdict import Verdict
-from spacy_crup.report.wording import Piece, instead, pieces
+from spacy_crup.report.wording import Piece, instead, pieces, why
 from spacy_crup.terminal.console import plain
 
 _SHOWN_SENTENCES = 3
 _SHOWN_WORDS = 8
+_COLOURS_OF_STATUS = {"entity": "green", "nested": "yellow", "lost": "red"}
 _COLOURS = {"safe": "green", "draft": "yellow", "damaged": "red"}
 
 
@@ -48,12 +52,33 @@ def render_table(table: Table) -> RenderableType:
 
 def render_mistakes(found: MistakeList, most: int | None = None) -> RenderableType:
     shown = found.mistakes[:most]
-    lines = []
+    lines: list[RenderableType] = []
     for one in shown:
         context = Piece(one.left), Piece(one.text, one.label, differs=True), Piece(one.right)
         note = Text.assemble(plain(f" ({instead(one)})" if instead(one) else ""), style="dim")
         lines.append(Text.assemble("- ", _sentence(context), note))
+        if one.cause:
+            lines.append(_indented(plain(f"{one.cause}: {why(one)}", "dim")))
     return Group(_counted_title(found.title, len(shown), len(found.mistakes)), *lines)
+
+
+def render_candidates(text: str, candidates: Sequence[Candidate]) -> RenderableType:
+    kept = [Entity(one.start, one.end, one.label) for one in candidates if one.status != "lost"]
+    lines: list[RenderableType] = [_sentence(pieces(text, kept, ())), ""]
+    for one in candidates:
+        status = (f"{one.status:<7}", _COLOURS_OF_STATUS[one.status])
+        chance = "" if one.probability is None else probability_text(one.probability)
+        name = plain(f'{one.label} "{" ".join(one.text.split())}"', "bold")
+        lines.append(Text.assemble(status, f"{chance:<6}", name, f" at {one.start}"))
+        lines.append(_indented(plain(f"{one.cause}: {one.reason}"), 13))
+    note = "Words that are not listed have no rule, no stock entity, and a probability near 0."
+    if any(one.status == "nested" for one in candidates):
+        note = f'A nested mention is in doc.spans["{MENTIONS_KEY}"], and not in doc.ents. {note}'
+    return Group(*lines, *[""] * bool(candidates), plain(note, "dim"))
+
+
+def _indented(text: Text, columns: int = 2) -> RenderableType:
+    return rich.padding.Padding(text, (0, 0, 0, columns), expand=False)
 
 
 def _changes(sample: Sample) -> RenderableType:

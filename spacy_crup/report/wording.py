@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from spacy_crup.annotations import Entity
+from spacy_crup.report.candidates import probability_text
 from spacy_crup.report.mistakes import Mistake
 
 NOT_MEASURED = "not measured"
@@ -53,6 +54,12 @@ def instead(mistake: Mistake) -> str:
         return ""
     side = "found" if mistake.kind == "miss" else "gold"
     return f'{side}: "{mistake.instead_text}" as {mistake.instead_label}'
+
+
+def why(mistake: Mistake) -> str:
+    if mistake.probability is None:
+        return mistake.reason or ""
+    return f"({probability_text(mistake.probability)}) {mistake.reason}"
 
 
 def such_as(texts: Iterable[str]) -> str:

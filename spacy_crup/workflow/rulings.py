@@ -14,7 +14,7 @@ from spacy_crup.pipeline.rule_matcher import PIECE
 from spacy_crup.pipeline.rules import RULES, Ruler
 from spacy_crup.pipeline.ruling import Ruling
 from spacy_crup.scoring import Region
-from spacy_crup.workflow.evaluate import unannotated
+from spacy_crup.workflow.predictions import unannotated
 
 
 def ruling_on(nlp: Language, doc: Doc) -> Ruling:

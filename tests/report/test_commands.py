@@ -61,19 +61,22 @@ def test_evaluate_lists_its_errors_in_every_medium(run, tmp_path):
     page = tmp_path / "errors.html"
     _, out, _ = run("evaluate new gold.jsonl --labels DRUG,PERSON --errors --html", page)
     rows = [line.strip() for line in out.splitlines() if line.strip()]
-    assert rows[-4:] == [
+    assert rows[rows.index("False alarms (1)") : rows.index("Causes")] == [
         "False alarms (1)",
         "- [Ann | PERSON] took Xanax.",
+        "rule: The ruler 'entity_ruler' found it.",
         "Misses (1)",
         "- Bob took [aspirin | DRUG].",
+        "rule: No rule matches these words.",
     ]
+    assert rows[-1].split()[-2:] == ["1", "1"]
     assert "Bob took <mark" in page.read_text(encoding="utf-8")
     (miss,) = json.loads(run("evaluate new gold.jsonl --errors --json")[1])["errors"]
     assert (miss["kind"], miss["index"], miss["start"], miss["text"]) == ("miss", 1, 9, "aspirin")
 
 
 def test_evaluate_says_when_the_model_lacks_a_label(run):
-    assert "old has no label DRUG. Its labels are: PERSON." in run("evaluate old gold.jsonl")[2]
+    assert "has no label DRUG. Its labels are: PERSON." in run("evaluate old gold.jsonl")[2]
 
 
 def test_evaluate_refuses_raw_text(run):

@@ -35,12 +35,12 @@ from spacy_crup.workflow.distill.student import make_student, needing_torch, pas
 from spacy_crup.workflow.distill.targets import Corrections, Passage, in_passages
 from spacy_crup.workflow.distill.tokens import StudentTokens
 from spacy_crup.workflow.distill.training import train
-from spacy_crup.workflow.evaluate import unannotated
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.config import ConfigSource
 from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.raw import RawText
 from spacy_crup.workflow.outcome import outcome
+from spacy_crup.workflow.predictions import unannotated
 from spacy_crup.workflow.unused import unused_nested, with_unused
 
 _ENOUGH_WORDS = 20_000

@@ -1,27 +1,15 @@
-"""The page in a real Chromium: the one that `SPACY_CRUP_CHROMIUM` names, or one on the PATH."""
+"""The page in a real Chromium."""
 
 import json
-import os
 import queue
-import shutil
 import threading
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from spacy_crup.page.server import listen, serve
 
 TEXT = "we gave Dara some folic acid today"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = [os.environ.get("SPACY_CRUP_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
-        pytest.skip("There is no Chromium on the PATH. Install it, or set SPACY_CRUP_CHROMIUM.")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
