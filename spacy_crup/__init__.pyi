@@ -19,4 +19,5 @@ from .workflow.load import import_classifier as import_classifier
 from .workflow.load import load as load
 from .workflow.optimize import optimize as optimize
 from .workflow.suggest import suggest as suggest
+from .workflow.thresholds import choose_threshold as choose_threshold
 from .workflow.train_prior import train_prior as train_prior

@@ -102,14 +102,19 @@ def set_threshold(nlp: Language, label: str, threshold: float) -> None:
     threshold: The least confidence, from 0 to 1.
     """
     checked = ComponentSettings(thresholds={label: threshold}).thresholds
+    require_threshold(nlp, label)
+    for component in learners(nlp):
+        if label in component.labels:
+            component.thresholds.update(checked)
+    refresh_meta(nlp)
+
+
+def require_threshold(nlp: Language, label: str) -> None:
     _editable(nlp, [label])
-    if not (owners := [component for component in learners(nlp) if label in component.labels]):
+    if not any(label in component.labels for component in learners(nlp)):
         if label not in known_labels(nlp):
             raise CrupError(f"{label} comes from rules alone, which hold at any threshold.")
         raise CrupError(f"{label} comes from spaCy's own recognizer, which gives no confidence.")
-    for component in owners:
-        component.thresholds.update(checked)
-    refresh_meta(nlp)
 
 
 def _merge(nlp: Language, labels: Sequence[str], into: str, *, action: str) -> None:
