@@ -51,8 +51,8 @@ def distill(
         )
     save(result.nlp, output)
     learned = ", ".join(f"{label} ({count:,} mentions)" for label, count in result.mentions.items())
-    summary = f"Distilled {learned} from {result.words:,} words. Saved {output}"
-    print_note(summary)
+    summary = f"{learned} from {result.words:,} words" if learned else "the rules"
+    print_note(f"Distilled {summary}. Saved {output}")
     for warning in result.warnings:
         print_warning(warning)
     assert result.comparison is not None

@@ -1,4 +1,4 @@
-"""What is wrong with a regular expression, as far as its syntax tree shows."""
+"""The regular expressions of rules: what is wrong with one, and how it is put inside another."""
 
 import re
 import warnings
@@ -7,6 +7,27 @@ from re import _parser as syntax  # type: ignore[attr-defined]
 from typing import Any
 
 _REPEATS = (syntax.MAX_REPEAT, syntax.MIN_REPEAT)
+_FLAGS = re.compile(r"(?:\(\?[a-zA-Z]+\))*")
+_CONTEXT = re.compile(r"\(\?<?[=!]|(?<![\[\\])[$^]|\\[AZ]")
+_GROUP_REFERENCE = re.compile(r"\(\?[P(]|\\[1-9]")
+
+
+def bounded(source: str, before: str, after: str) -> str:
+    """The expression between two others, so that it backtracks to suit them."""
+    body = _FLAGS.sub("", source, count=1)
+    flags = "".join(filter(str.isalpha, source.removesuffix(body)))
+    end_of_comment = "\n" * ("x" in flags)
+    return f"{before}(?{flags}:{body}{end_of_comment}){after}"
+
+
+def reads_context(source: str) -> bool:
+    """Anchors and lookarounds mean something else in a token than in the text."""
+    return bool(_CONTEXT.search(source))
+
+
+def stands_alone(source: str) -> bool:
+    """Whether it means the same among other alternatives, whose groups could clash with its own."""
+    return not (reads_context(source) or _GROUP_REFERENCE.search(source))
 
 
 def expression_faults(source: str, *, may_be_empty: bool) -> Iterator[str]:

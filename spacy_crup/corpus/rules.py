@@ -30,6 +30,12 @@ class Rule(NamedTuple):
         tokens = self.pattern if isinstance(self.pattern, list) else ()
         return [{key.upper(): value for key, value in token.items()} for token in tokens]
 
+    @property
+    def is_term(self) -> bool:
+        """A string is one, and a pattern of `LOWER` words is one in any case."""
+        are_words = (len(one) == 1 and isinstance(one.get("LOWER"), str) for one in self.tokens)
+        return bool(self.pattern) and all(are_words)
+
 
 def read_rules(
     source: TermSource, labels: Sequence[str], reading: Reading
@@ -62,7 +68,8 @@ def _entry(place: Place, item: Any) -> tuple[Place, Any, Any]:
         )
     # spaCy passes over other keys, but a misspelt "forbid" would turn a rule into its opposite.
     for key, value in item.items():
-        if (key == "forbid") != isinstance(value, bool):
+        is_switch = isinstance(value, bool) or "forbid" in str(key).lower()
+        if is_switch and not (key == "forbid" and isinstance(value, bool)):
             raise place.error(
                 f'A rule cannot have {show(key)}: {show(value)}. Its one switch is "forbid": true.'
             )

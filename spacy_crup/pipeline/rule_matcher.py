@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_crup.annotations import Entity
+from spacy_crup.corpus.expressions import bounded
 from spacy_crup.corpus.rules import Rule
 
 # A letter or digit, except in the scripts that put no spaces between words.
@@ -37,8 +38,8 @@ class RuleMatcher:
             elif isinstance(rule.pattern, str):
                 forms = {normalize("NFC", rule.pattern), normalize("NFD", rule.pattern)}
                 self._terms.add(key, [Doc(vocab, words=PIECE.findall(form)) for form in forms])
-            elif all(len(one) == 1 and isinstance(one.get("LOWER"), str) for one in rule.tokens):
-                # This is a term in any case. `Matcher` would try thousands of them in turn.
+            elif rule.is_term:
+                # `Matcher` would try thousands of these in turn.
                 words = [token["LOWER"] for token in rule.tokens]
                 self._terms.add(key, [Doc(vocab, words=PIECE.findall(" ".join(words)))])
                 self._word_lists.add(key, [Doc(vocab, words=words)])
@@ -70,10 +71,3 @@ class RuleMatcher:
             is_alike = is_same or len(words) <= len(rule.tokens)
             if is_alike and not regex.search(r"\n\s*\n", text[start:end]):
                 yield index, start, end
-
-
-def bounded(source: str, before: str, after: str) -> str:
-    """The expression between two others, so that it backtracks to suit them."""
-    flags = regex.match(r"(?:\(\?[a-zA-Z]+\))*", source)[0]
-    end_of_comment = "\n" * ("x" in flags)
-    return f"{flags}{before}(?:{source.removeprefix(flags)}{end_of_comment}){after}"

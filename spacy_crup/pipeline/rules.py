@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self, cast
 
+import regex
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
@@ -49,7 +50,7 @@ class Ruler(Pipe):
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         try:
             return self.from_bytes(Path(path, _FILE).read_bytes())
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, regex.error):
             raise damaged(str(path), "its rules are cut short or not ours") from None
 
 

@@ -1,6 +1,7 @@
 """Every verb works by characters, on a model that finds its entities inside tokens."""
 
 import json
+from copy import deepcopy
 
 import pytest
 import spacy
@@ -141,10 +142,33 @@ def test_a_student_that_is_alone_gets_a_finer_tokenizer(nlp, examples, tmp_path)
     assert len(nlp.make_doc("aspirin+today")) == 1
 
 
-def test_beside_other_components_distill_keeps_the_tokens_and_says_so(nlp, examples, tmp_path):
-    nlp.to_disk(tmp_path)
-    (teacher := spacy.load(tmp_path)).add_pipe("sentencizer", first=True)
+@pytest.fixture
+def teacher(nlp):
+    (teacher := deepcopy(nlp)).add_pipe("sentencizer", first=True)
+    return teacher
+
+
+def test_beside_other_components_a_student_cuts_only_markup(teacher, examples, tmp_path):
+    made = spacy_crup.distill(teacher, examples, config=BRIEF, measure=False)
+    made.nlp.to_disk(tmp_path)
+    student = spacy.load(tmp_path)
+    assert entities(student(TEXT)) == [("aspirin", "DRUG")]
+    assert "retokenize = false" in made.warnings[-1]
+    prose = 'He said: "No (not 1,000) mp3 files, e.g. in C++, at 10:30 on node.js/R&D :-)"'
+    assert [*map(str, student(prose))] == [*map(str, teacher.make_doc(prose))]
+    assert "aspirin" not in (tmp_path / "vocab" / "strings.json").read_text()
+
+
+def test_text_without_entities_in_markup_leaves_the_tokenizer_alone(teacher):
+    docs = [*toy_docs(teacher.vocab, 20, []), teacher.make_doc("nothing <b>happened</b> today .")]
     config = {"distill": BRIEF["distill"] | {"min_steps": 1}}
+    gold = toy_docs(teacher.vocab, 20, ["DRUG"])
+    made = spacy_crup.distill(teacher, docs, gold=gold, config=config, measure=False)
+    assert len(made.nlp("aspirin+today")) == 1
+
+
+def test_distill_can_keep_the_tokens_and_says_what_that_loses(teacher, examples):
+    config = {"distill": BRIEF["distill"] | {"min_steps": 1, "retokenize": False}}
     with pytest.raises(spacy_crup.CrupError, match="DRUG always cuts a token"):
         spacy_crup.distill(teacher, examples, config=config)
     made = spacy_crup.distill(

@@ -153,6 +153,7 @@ def test_rules_follow_label_edits(stock):
         ({"pattern": [{"TEXT": {"REGEX": "(a+)+$"}}]}, "could take hours"),
         ({"pattern": "a", "regex": "a"}, "either"),
         ({"pattern": "a", "forbidden": True}, "one switch"),
+        ({"pattern": "a", "Forbidden": "yes"}, "one switch"),
         ({"pattern": "a", "forbid": "false"}, "one switch"),
         ({"pattern": "a", "forbid": True}, "never finds"),
         ({"pattern": []}, "not a token pattern"),
@@ -173,6 +174,13 @@ def test_a_bad_or_dead_rule_is_refused_by_its_line(tmp_path, rule, message):
     with pytest.raises(CrupError, match=f"rules.jsonl, line 3: .*{message}"):
         spacy_crup.learn(nlp := spacy.blank("xx"), rules=file)
     assert nlp.component_names == []
+
+
+def test_a_saved_expression_that_was_edited_badly_is_explained(tmp_path):
+    ruled(ORDER).to_disk(tmp_path)
+    (tmp_path / "crup_rules" / "rules.jsonl").write_text('{"label": "X", "regex": "a["}')
+    with pytest.raises(CrupError, match="its rules"):
+        spacy.load(tmp_path)
 
 
 def test_tokens_that_only_an_exception_makes_are_no_dead_rule():

@@ -18,7 +18,7 @@ from spacy_crup.ordinary import read_ordinary
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.lessons import checksum
-from spacy_crup.pipeline.rules import RULES, Ruler
+from spacy_crup.pipeline.rules import RULES, Ruler, active_rules
 from spacy_crup.pipeline.stock import shown_as, stock_labels
 from spacy_crup.report import Comparison
 from spacy_crup.report.wording import listed
@@ -33,7 +33,6 @@ from spacy_crup.workflow.distill.rulers import rule_warnings, rules_to_learn
 from spacy_crup.workflow.distill.settings import read_settings
 from spacy_crup.workflow.distill.student import make_student, needing_torch, pass_labels_on
 from spacy_crup.workflow.distill.targets import Corrections, Passage, in_passages
-from spacy_crup.workflow.distill.tokens import StudentTokens
 from spacy_crup.workflow.distill.training import train
 from spacy_crup.workflow.history import record_step
 from spacy_crup.workflow.learn.config import ConfigSource
@@ -95,7 +94,7 @@ def distill(
     nlp, zone = private_copy(nlp)
     denials, erased = Denials(corrected), list(map(denial_of, corrected))
     untrained = make_student(nlp, settings, erased)
-    student = untrained.nlp
+    student, tokens = untrained.nlp, untrained.tokens
     # Words read within a zone leave the string store with it, and so are never saved.
     with zone():
         annotated, scored = (
@@ -110,9 +109,8 @@ def distill(
         held_out, raw = _split(docs, [*annotated.docs, *scored.docs], generator)
         ordinary = read_ordinary(nlp.lang or "", "training") if settings.ordinary_text else ()
 
-        ruler = rules_to_learn(nlp, docs)
-        tokens = StudentTokens(student)
-        tokens.refine(nlp, raw, annotated.docs)
+        tokens.suit_entities(nlp, raw, annotated.docs)
+        ruler = rules_to_learn(nlp, student, map(tokens, docs))
         nested: Counter[str] = Counter()
         corrections = Corrections(nlp.vocab, annotated=annotated.labels, labels=labels)
 
@@ -147,8 +145,12 @@ def distill(
         _require_examples(shown, corrected, words, left_out, cut)
 
         passages = list(chain(*own, *everyday, *passages_of(denials.probes(nlp.vocab, generator))))
-        on_step = partial(progress, "Training")
-        train(untrained, passages, gold_passages, settings, generator, on_step, corrected + erased)
+        on_step, exceptions = partial(progress, "Training"), corrected + erased
+        needs_ner = any(run.label for run in chain(*passages, *gold_passages))
+        if needs_ner:
+            train(untrained, passages, gold_passages, settings, generator, on_step, exceptions)
+        else:
+            student.remove_pipe(untrained.ner.name)
         pass_labels_on(student)
         comparison = None
         if measure:
@@ -166,9 +168,14 @@ def distill(
     edited = {own: shown for own, shown in stock_labels(nlp).items() if shown != own}
     facts = {"words": words, "distilled": mentions, "checksum": digest, "seed": seed}
     facts |= {"shown_as": edited | dict.fromkeys(erased), **outcome(comparison)}
-    record_step(student, "distill", untrained.ner.name, **facts)
+    record_step(student, "distill", untrained.ner.name if needs_ner else "rules", **facts)
     warnings = list(_warnings(student, words, mentions, corrected, annotated.labels))
     warnings += rule_warnings(nlp, ruler.matcher.rules)
+    if tokens.is_changed and set(student.pipe_names) & set(nlp.pipe_names):
+        warnings.append(
+            "The tokenizer now cuts where entities and rules need it, as in markup, so the base's "
+            "components see other tokens there. To keep them, set retokenize = false in [distill]."
+        )
     if cut:
         warnings.append(
             "The result marks only whole tokens, so it did not learn the mentions that cut one: "
@@ -191,10 +198,10 @@ def _labels_to_distill(nlp: Language) -> list[str]:
         raise CrupError(f"distill takes a pipeline, not {nlp!r}. Open it with spacy_crup.load.")
     trained = [one for one in learners(nlp) if one.name in nlp.pipe_names and one.is_trained]
     labels = list(dict.fromkeys(label for one in trained for label in one.labels))
-    if not labels:
+    if not (labels or active_rules(nlp)):
         raise CrupError(
-            "There is nothing to distill: the pipeline has no trained component of ours, and "
-            "rules use no encoder. Teach it a label from examples with `spacy-crup learn` first."
+            "There is nothing to distill: the pipeline has neither a trained component of ours "
+            "nor rules. Teach it a label with `spacy-crup learn` first."
         )
     if clashes := [label for label, shown in shown_as(nlp, labels).items() if shown != label]:
         raise CrupError(
@@ -298,7 +305,7 @@ def _warnings(
                 f"{label} has only {count:,} of the {_ENOUGH_MENTIONS} mentions that it needs to "
                 f"come near its teacher. That takes about {needed:,} words of such text."
             )
-    if others := sorted(set(gold_labels) - set(mentions)):
-        yield f"Only {', '.join(mentions)} can be taught, not the gold's {', '.join(others)}."
+    if others := ", ".join(sorted(set(gold_labels) - set(mentions))):
+        yield f"Only {', '.join(mentions) or 'the rules'} can be taught, not the gold's {others}."
     if heavy := needing_torch(student):
         yield f"The base's {', '.join(heavy)} is kept as it is, so the result still needs torch."

@@ -1,26 +1,24 @@
 """Rules as spaCy's own rulers, which match tokens and never the text between them."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_crup.corpus.expressions import bounded, reads_context
 from spacy_crup.corpus.problems import show_all
-from spacy_crup.corpus.rules import Rule
-from spacy_crup.pipeline.rule_matcher import RuleMatcher, bounded
+from spacy_crup.corpus.rules import Rule, values_under
+from spacy_crup.pipeline.rule_matcher import RuleMatcher
 from spacy_crup.pipeline.rules import RULES, Ruler, active_rules
 
 ERASED: dict[Any, Any] = {"ENT_TYPE": "", "ENT_IOB": "O"}
 _OVERRULING = {"@misc": "spacy.prioritize_new_ents_filter.v1"}
-# Anchors and lookarounds, which mean something else in a token than in the text.
-_CONTEXT = re.compile(r"\(\?<?[=!]|(?<![\[\\])[$^]|\\[AZ]")
 
 
-def add_rulers(teacher: Language, add: Callable[..., Any]) -> None:
+def add_rulers(student: Language, rules: Sequence[Rule], add: Callable[..., Any]) -> None:
     """`add` puts a component into the student, where the teacher has the one that is named."""
-    forms = [(rule, form) for rule in active_rules(teacher) if (form := _as_tokens(teacher, rule))]
+    forms = [(rule, form) for rule in rules if (form := _as_tokens(student, rule))]
     # Of rules for the same words, the last wins.
     latest = {repr(form): (rule, rule.pattern or form) for rule, form in forms if not rule.forbid}
     if patterns := [{"label": r.label, "pattern": p, "id": r.id} for r, p in latest.values()]:
@@ -50,8 +48,13 @@ def _forbid(add: Callable[..., None], tokens: list[dict[str, Any]], label: str) 
             add([[*before, token | own, *within[at + 1 :], inside]], own, at)
 
 
-def rules_to_learn(teacher: Language, docs: Sequence[Doc]) -> Ruler:
-    """The rules that spaCy's rulers cannot keep, as far as `docs` show."""
+def rules_to_learn(teacher: Language, student: Language, docs: Iterable[Doc]) -> Ruler:
+    """The rules that spaCy's rulers cannot keep, as far as `docs` in the student's tokens show."""
+
+    def names_a_cut_token(rule: Rule) -> bool:
+        words = (one for key in ("ORTH", "TEXT", "LOWER") for one in values_under(key, rule.tokens))
+        return any(len(teacher.make_doc(one)) == 1 < len(student.make_doc(one)) for one in words)
+
     rules = active_rules(teacher)
     matcher = RuleMatcher(teacher.vocab, [rule for rule in rules if rule.regex])
     longer = {
@@ -60,7 +63,11 @@ def rules_to_learn(teacher: Language, docs: Sequence[Doc]) -> Ruler:
         for rule, (start, end, _) in matcher(doc)
         if len(doc.char_span(start, end, alignment_mode="expand") or ()) > 1
     }
-    inexact = [rule for rule in rules if rule.regex in longer or not _as_tokens(teacher, rule)]
+    inexact = [
+        rule
+        for rule in rules
+        if rule.regex in longer or not _as_tokens(teacher, rule) or names_a_cut_token(rule)
+    ]
     return Ruler(teacher.vocab, RULES, inexact)
 
 
@@ -68,7 +75,7 @@ def rule_warnings(teacher: Language, inexact: Sequence[Rule]) -> Iterator[str]:
     if active_rules(teacher):
         yield (
             "The rules are now spaCy's rulers, saved as text. There a term matches only whole "
-            "tokens, and a regular expression a single one."
+            "tokens, and a regular expression nothing with a space."
         )
     if inexact:
         yield (
@@ -82,6 +89,6 @@ def _as_tokens(nlp: Language, rule: Rule) -> list[dict[str, Any]]:
     """No tokens, if spaCy's rulers cannot express the rule."""
     if isinstance(rule.pattern, str):
         return [{"ORTH": token.text} for token in nlp.make_doc(rule.pattern)]
-    if rule.regex and not _CONTEXT.search(rule.regex):
+    if rule.regex and not reads_context(rule.regex):
         return [{"TEXT": {"REGEX": bounded(rule.regex, "^", "$")}}]
     return [] if rule.forbid and any("OP" in token for token in rule.tokens) else rule.tokens

@@ -16,6 +16,8 @@ class DistillSettings(Settings):
     """The width of a new network. Changing it or `depth` turns `from_stock` off."""
     depth: PositiveInt = 2
     """How many convolutions it has. Each sees one more word on either side."""
+    retokenize: bool = True
+    """Let the tokenizer change where entities or rules need other tokens."""
     max_words: PositiveInt = 500_000
     """The most raw text that is read."""
     epochs: PositiveInt = 6

@@ -10,10 +10,11 @@ from spacy.util import load_model_from_config
 from thinc.api import Model, PyTorchShim
 
 from spacy_crup.pipeline.learner import Learner
-from spacy_crup.pipeline.rules import Ruler
+from spacy_crup.pipeline.rules import Ruler, active_rules
 from spacy_crup.pipeline.stock import LabelMap, stock_recognizers
 from spacy_crup.workflow.distill.rulers import ERASED, add_rulers
 from spacy_crup.workflow.distill.settings import DistillSettings
+from spacy_crup.workflow.distill.tokens import StudentTokens
 
 _NEVER = -1e4
 _OURS = (Learner, LabelMap, Ruler)
@@ -26,6 +27,7 @@ class Student(NamedTuple):
     ner: EntityRecognizer
     #: The weights that its embeddings and convolutions start from, if any.
     start: bytes | None
+    tokens: StudentTokens
 
 
 def make_student(
@@ -63,8 +65,11 @@ def make_student(
         last = next(name for name in reversed(order) if isinstance(teacher.get_pipe(name), Learner))
         ruler = add("attribute_ruler", "correction_ruler", last)
         ruler.add([[{"ENT_TYPE": denial}] for denial in denials], ERASED)
-    add_rulers(teacher, add)
-    return Student(student, ner, start)
+    tokens = StudentTokens(student, may_change=settings.retokenize)
+    # The rulers tokenize their terms at once.
+    tokens.suit_rules(active_rules(teacher))
+    add_rulers(student, active_rules(teacher), add)
+    return Student(student, ner, start, tokens)
 
 
 def needing_torch(nlp: Language) -> list[str]:
