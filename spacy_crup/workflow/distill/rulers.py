@@ -13,7 +13,13 @@ from spacy_crup.pipeline.rule_matcher import RuleMatcher
 from spacy_crup.pipeline.rules import RULES, Ruler, active_rules
 
 ERASED: dict[Any, Any] = {"ENT_TYPE": "", "ENT_IOB": "O"}
-_OVERRULING = {"@misc": "spacy.prioritize_new_ents_filter.v1"}
+# A match replaces the entities that it overlaps. With `overwrite`, all the others would go too.
+_OVERRULING = {
+    "spans_key": None,
+    "annotate_ents": True,
+    "overwrite": False,
+    "ents_filter": {"@misc": "spacy.prioritize_new_ents_filter.v1"},
+}
 
 
 def add_rulers(student: Language, rules: Sequence[Rule], add: Callable[..., Any]) -> None:
@@ -22,8 +28,7 @@ def add_rulers(student: Language, rules: Sequence[Rule], add: Callable[..., Any]
     # Of rules for the same words, the last wins.
     latest = {repr(form): (rule, rule.pattern or form) for rule, form in forms if not rule.forbid}
     if patterns := [{"label": r.label, "pattern": p, "id": r.id} for r, p in latest.values()]:
-        config = {"spans_key": None, "annotate_ents": True, "ents_filter": _OVERRULING}
-        ruler = add("span_ruler", "rules", RULES, **config)
+        ruler = add("span_ruler", "rules", RULES, **_OVERRULING)
         # The ruler would run the components before it on each term.
         with ruler.nlp.select_pipes(disable=ruler.nlp.pipe_names):
             ruler.add_patterns(patterns)

@@ -10,6 +10,7 @@ from spacy_crup.pipeline.rules import rules_of, set_rules
 from spacy_crup.workflow.distill.rulers import add_rulers
 from tests.support.tiny import entities
 from tests.support.training import SENTENCE
+from tests.workflow.distill.conftest import BRIEF
 
 RULES = [
     {"label": "VERB", "pattern": "took"},
@@ -22,18 +23,15 @@ RULES = [
 
 def test_rules_survive_and_what_cannot_is_said(teacher_folder, raw_file, tmp_path):
     spacy_crup.learn(teacher := spacy.load(teacher_folder), rules=RULES, measure=False)
-    config = {"distill": {"min_steps": 2, "epochs": 1, "ordinary_text": False}}
-    result = spacy_crup.distill(teacher, raw_file, config=config, measure=False)
+    result = spacy_crup.distill(teacher, raw_file, config=BRIEF, measure=False)
     result.nlp.to_disk(tmp_path)
     student = spacy.load(tmp_path)
     assert student.meta["requirements"] == []
     assert "crup" not in student.config.to_str()
-    found = entities(student(f"{SENTENCE} ORD12 xord12"))
-    assert [one for one in found if one[1] in ("VERB", "ORDER", "LOC") and one[0] != "xord12"] == [
-        ("took", "VERB"),
-        ("ORD12", "ORDER"),
-    ]
-    assert ("xord12", "ORDER") not in found
+    found = [("Dara Okafor", "PER"), ("took", "VERB"), ("aspirin", "DRUG")]
+    assert entities(student(SENTENCE)) == entities(teacher(SENTENCE)) == found
+    orders = [text for text, label in entities(student("ORD12 xord12")) if label == "ORDER"]
+    assert orders == ["ORD12"]
     assert student.get_pipe("distilled_ner").labels == ("DRUG", "WHEN")
     for words in ("as text", "with a space", "'shop today', [{'IS_DIGIT': True, 'OP': '+'}] will"):
         assert words in " ".join(result.warnings)
