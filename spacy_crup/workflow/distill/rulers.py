@@ -79,8 +79,8 @@ def rules_to_learn(teacher: Language, student: Language, docs: Iterable[Doc]) ->
 def rule_warnings(teacher: Language, inexact: Sequence[Rule]) -> Iterator[str]:
     if active_rules(teacher):
         yield (
-            "The rules are now spaCy's rulers, saved as text. There a term matches only whole "
-            "tokens, and a regular expression nothing with a space."
+            "The rules are now spaCy's rulers, saved as text. There a rule matches only whole "
+            "tokens, and a regular expression cannot match across a space."
         )
     if inexact:
         yield (

@@ -33,7 +33,11 @@ def test_rules_survive_and_what_cannot_is_said(teacher_folder, raw_file, tmp_pat
     orders = [text for text, label in entities(student("ORD12 xord12")) if label == "ORDER"]
     assert orders == ["ORD12"]
     assert student.get_pipe("distilled_ner").labels == ("DRUG", "WHEN")
-    for words in ("as text", "with a space", "'shop today', [{'IS_DIGIT': True, 'OP': '+'}] will"):
+    for words in (
+        "as text",
+        "across a space",
+        "'shop today', [{'IS_DIGIT': True, 'OP': '+'}] will",
+    ):
         assert words in " ".join(result.warnings)
 
 
