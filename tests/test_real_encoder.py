@@ -165,3 +165,17 @@ def test_labels_that_touch_and_nest_cost_the_earlier_ones_nothing(real_encoder):
         scores.append(spacy_crup.evaluate(nlp, folder / "clinical_test.jsonl", labels=["DRUG"]))
     assert scores[0].micro.f1 > 0.75
     assert [one.micro.f1 for one in scores] == pytest.approx([scores[0].micro.f1] * 3, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("lesson", "kinds", "least"),
+    [
+        ("typed/disease", ["footnote", "hyphenation"], 0.85),
+        ("surface/tickets_train", ["tickets"], 0.78),
+    ],
+)
+def test_labels_are_found_in_markup_and_by_their_form(real_encoder, lesson, kinds, least):
+    nlp, assets = spacy.blank("en"), Path(__file__).parents[1] / "assets"
+    spacy_crup.learn(nlp, assets / f"{lesson}.jsonl", measure=False)
+    for kind in kinds:
+        assert spacy_crup.evaluate(nlp, assets / "surface" / f"{kind}_test.jsonl").micro.f1 > least

@@ -43,6 +43,10 @@ class Texts(NamedTuple):
         joints[layout.starts] = Joint.STOP
         return cls(golds, layout, Design(features, embeddings, design.boundaries), matrix, joints)
 
+    @property
+    def words(self) -> list[str]:
+        return [word for gold in self.golds for word in gold.words]
+
 
 class View(NamedTuple):
     """What a decoder makes of some texts, and the B and I tags (labels, 2) that are to change."""
@@ -66,7 +70,7 @@ class DesignBuilder:
     def own(self, texts: Texts, indices: list[int]) -> View:
         """A label that finds its mentions by itself. There is one index."""
         scores = self.head.posterior(texts.design, indices)
-        scores += joint_scores(texts.joints, self.table.habits_of(indices))
+        scores += joint_scores(texts.joints, self.table, indices)
         chain = self.head(scores, texts.layout)
         return View(texts, chain, self._tags([0]))
 

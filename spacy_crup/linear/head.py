@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 from torch import Tensor
 from torch.nn.functional import pad
 
+from spacy_crup.linear.form import FormScoring
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
@@ -17,6 +18,10 @@ class Scoring(NamedTuple):
 
     #: The least probability of a mention, unless its label has a threshold.
     threshold: float = 0.4
+    #: The least probability that the chain must give a span for its form to be looked at.
+    candidate_threshold: float = 0.02
+    #: The least chance that a word is in no mention, so that form can overrule a sure chain.
+    least_doubt: float = 0.001
     #: The share of a label's recall offset that its I score gets, since long spans are less sure.
     inside_share: float = 0.3
     #: Between rivals, what the cosine to a label's marked words counts for, in logits.
@@ -35,7 +40,7 @@ class LinearHead(Head):
 
     def __init__(self) -> None:
         super().__init__()
-        self.scoring = Scoring()
+        self.scoring, self.form_scoring = Scoring(), FormScoring()
 
     @property
     def posterior(self) -> Posterior:
@@ -50,11 +55,13 @@ class LinearHead(Head):
                 tensor[removed] = 0
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"scoring": self.scoring._asdict()}
+        numbers = {"scoring": self.scoring._asdict(), "form": self.form_scoring._asdict()}
+        return super().describe() | numbers
 
     def rebuild(self, description: dict[str, Any]) -> None:
         super().rebuild(description)
         self.scoring = Scoring(**description["scoring"])
+        self.form_scoring = FormScoring(**description["form"])
 
     def forward(self, scores: Tensor, layout: RaggedLayout) -> LinearChain:
         """The chains of B and I `scores` (words, labels, 2): all texts, for each label in turn."""

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.linear.design import DesignBuilder, Texts, View
+from spacy_crup.linear.form import count_forms, forms_of
 from spacy_crup.linear.neighbours import count_overlaps, denials, rival_margins, share_out
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.solver import LossTerm, Solver
@@ -187,6 +188,10 @@ class MapFit:
         posterior, label = self._posterior, self.builder.table.names[index]
         mentions = end_to_end(texts.golds, [gold.only([label]).entities for gold in texts.golds])
         if mentions:
+            bounds = texts.joints.new_tensor([one[:2] for one in mentions]).T
+            posterior.form_counts[index] += count_forms(
+                forms_of(texts.words, texts.joints, *bounds)
+            )
             shift = posterior.add_mentions(index, texts.design.pool(mentions).embeddings)
             if index not in self.new:
                 return shift

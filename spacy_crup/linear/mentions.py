@@ -10,17 +10,16 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.linear.corrected import with_corrections
+from spacy_crup.linear.form import form_scores, form_weights, forms_of, uncapitalized
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.linear.revising import RevisingDecoder
-from spacy_crup.nn.confidence import likely_spans
+from spacy_crup.nn.confidence import likely_spans, reweighted
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline.decoding import Found, Group
 from spacy_crup.pipeline.joints import joint_scores
 from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.prior.scores import Design
-
-# Every word begins some span above a threshold of zero.
-_LOWEST_THRESHOLD = 0.01
+from spacy_crup.words import Joint
 
 
 class LinearDecoder(RevisingDecoder):
@@ -35,7 +34,8 @@ class LinearDecoder(RevisingDecoder):
     def _find(self, group: Group, features: Tensor, design: Design | None = None) -> list[Found]:
         head, indices = self.head, self.head.taught.nonzero().flatten().tolist()
         design = design or head.posterior.read(features, group.layout)
-        claims = Claims(head, self.table, design, group.joints, group.unbroken_layout(), indices)
+        layout = group.unbroken_layout()
+        claims = Claims(head, self.table, design, group.words, group.joints, layout, indices)
         group.report_marginals(claims.tag_probabilities)
         return group.balance(claims.winners())
 
@@ -48,36 +48,44 @@ class Claims:
         head: LinearHead,
         table: LabelTable,
         design: Design,
+        words: Sequence[str],
         joints: Tensor,
         layout: RaggedLayout,
         indices: list[int],
     ) -> None:
         self._head, self._design, self._indices = head, design, indices
         self._names = dict(enumerate(table.names))
+        self._words, self._joints = words, joints
         self._thresholds = [
-            max(table.thresholds.get(self._name(index), head.scoring.threshold), _LOWEST_THRESHOLD)
-            for index in indices
+            table.thresholds.get(self._name(index), head.scoring.threshold) for index in indices
         ]
         self._scores = head.posterior(design, indices)
         self._scores[:, :, 1] += head.scoring.inside_share * head.posterior.recall_offsets[indices]
-        of_joints = joint_scores(joints, table.habits_of(indices))
+        of_joints = joint_scores(joints, table, indices)
         self._marginals = head(self._scores + of_joints, layout).marginals
 
+    def candidates(self, least: Sequence[float]) -> list[Found]:
+        """The spans with each label's `least` probability once form counts, the likeliest first."""
+        scoring, words = self._head.scoring, len(self._words)
+        starts, ends, chances = likely_spans(self._marginals, scoring.candidate_threshold)
+        # In the chains, each label has its own copy of the words.
+        columns = starts // words
+        indices = columns.new_tensor(self._indices)[columns]
+        places = (starts - columns * words, ends - columns * words, indices)
+        scores = self._form_scores(*places, self._touching(starts, ends))
+        # Single precision drops the digits that depend on how many chains were summed together.
+        chances = reweighted(starts, ends, chances, scores, scoring.least_doubt).float()
+        kept = (chances >= chances.new_tensor(least)[columns]).nonzero().flatten()
+        kept = kept[chances[kept].argsort(descending=True, stable=True)]
+        return list(map(Found, *(column[kept].tolist() for column in (*places, chances))))
+
     def mentions(self) -> list[Found]:
-        """Of a label's spans that overlap, the most probable."""
-        words = len(self._scores)
-        least = self._marginals.new_tensor(self._thresholds).repeat_interleave(words)
-        starts, ends, probabilities = likely_spans(self._marginals, least)
-        # In single precision they do not depend on how many chains were summed together.
-        probabilities = probabilities.float()
-        order = probabilities.argsort(descending=True, stable=True)
-        found, taken = [], bytearray(len(self._marginals))
-        columns = (column[order].tolist() for column in (starts, ends, probabilities))
-        for start, end, probability in zip(*columns, strict=True):
-            if not any(taken[start:end]):
-                taken[start:end] = b"\1" * (end - start)
-                column, first = divmod(start, words)
-                found.append(Found(first, first + end - start, self._indices[column], probability))
+        """The candidates that reach their threshold. Of a label's that overlap, the likeliest."""
+        found, taken = [], {index: bytearray(len(self._words)) for index in self._indices}
+        for one in self.candidates(self._thresholds):
+            if not any(taken[one.label_index][one.start : one.end]):
+                taken[one.label_index][one.start : one.end] = b"\1" * (one.end - one.start)
+                found.append(one)
         return found
 
     def winners(self) -> list[Found]:
@@ -94,21 +102,26 @@ class Claims:
         )
 
     def evidence(self, mentions: Sequence[Found]) -> list[float]:
-        """Each one's mean score, plus the likeness of its words to those marked for its label.
+        """Each one's mean score plus its `likeness`.
 
         Labels that were taught apart never saw each other's mentions, so their scores alone
         cannot tell them apart.
         """
         if not mentions:
             return []
-        device = self._scores.device
-        starts, ends, indices = torch.tensor([one[:3] for one in mentions], device=device).T
-        columns = torch.searchsorted(torch.tensor(self._indices, device=device), indices.clone())
+        starts, ends, indices = self._joints.new_tensor([one[:3] for one in mentions]).T
+        columns = torch.searchsorted(indices.new_tensor(self._indices), indices.clone())
         insides = pad(self._scores[:, :, 1].double().cumsum(dim=0), (0, 0, 1, 0))
         totals = self._scores[starts, columns, 0] + insides[ends, columns]
         means = (totals - insides[starts + 1, columns]) / (ends - starts)
-        likeness = self._head.posterior.likeness(self._design.pool(mentions), indices)
-        return (means + self._head.scoring.likeness_weight * likeness).tolist()
+        return (means + self.likeness(mentions)).tolist()
+
+    def likeness(self, mentions: Sequence[Found]) -> Tensor:
+        """How like its label's marked mentions each is in meaning and in form, in logits."""
+        starts, ends, indices = self._joints.new_tensor([one[:3] for one in mentions]).T
+        cosines = self._head.posterior.likeness(self._design.pool(mentions), indices)
+        of_form = self._form_scores(starts, ends, indices, touching=0.0)
+        return self._head.scoring.likeness_weight * cosines + of_form
 
     def tag_probabilities(self) -> Tensor:
         """Each label's probabilities of B and I, in the layout of one chain: (words, tags)."""
@@ -116,6 +129,25 @@ class Claims:
         every = own.new_zeros(len(own), self._head.label_count, 2)
         every[:, self._indices] = own
         return pad(every.flatten(1), (1, 0))
+
+    def _form_scores(
+        self, starts: Tensor, ends: Tensor, indices: Tensor, touching: Tensor | float
+    ) -> Tensor:
+        posterior, scoring = self._head.posterior, self._head.form_scoring
+        counts, joints = posterior.form_counts, self._joints
+        as_written, lowered = (
+            form_scores(forms_of(words, joints, starts, ends), touching, indices, counts, scoring)
+            for words in (self._words, uncapitalized(self._words, joints))
+        )
+        weights = form_weights(counts, posterior.mention_counts, scoring)
+        return weights[indices] * as_written.maximum(lowered)
+
+    def _touching(self, starts: Tensor, ends: Tensor) -> Tensor:
+        """How many mentions are expected to touch each span of the chains, within its cell."""
+        outside, begin, inside = self._marginals.T
+        in_cell = (self._joints < Joint.CELL).repeat(len(self._indices))
+        ending = 1 - outside.roll(1) - inside
+        return (in_cell * ending)[starts] + (in_cell * begin)[ends % len(begin)]
 
     def _name(self, index: int) -> str:
         return self._names.get(index, "")

@@ -78,7 +78,7 @@ def denials(
 
 def rival_margins(builder: DesignBuilder, texts: Texts, labels: Collection[str]) -> Tensor:
     """The score (words,) that a gold mention needs to beat the labels besides `labels` on it."""
-    head, margins = builder.head, torch.zeros_like(texts.matrix[:, 0])
+    margins = torch.zeros_like(texts.matrix[:, 0])
     gold = end_to_end(texts.golds, [gold.entities for gold in texts.golds])
     marked = {(start, end): label for start, end, label in gold}
     if (claims := _claims(builder, texts, labels)) is None:
@@ -86,13 +86,14 @@ def rival_margins(builder: DesignBuilder, texts: Texts, labels: Collection[str])
     rivals = [one for one in claims.mentions() if one[:2] in marked]
     for rival, evidence in zip(rivals, claims.evidence(rivals), strict=True):
         own = builder.table.own_indices([marked[rival[:2]]])
-        likeness = head.posterior.likeness(texts.design.pool([rival]), torch.tensor(own)).max()
-        needed = evidence - head.scoring.likeness_weight * likeness
-        margins[rival.start : rival.end].clamp_(min=needed)
+        likeness = claims.likeness([rival._replace(label_index=index) for index in own]).max()
+        margins[rival.start : rival.end].clamp_(min=evidence - likeness)
     return margins
 
 
 def _claims(builder: DesignBuilder, texts: Texts, besides: Collection[str]) -> Claims | None:
     head, table = builder.head, builder.table
     others = [i for i, name in enumerate(table.names) if head.taught[i] and name not in besides]
-    return Claims(head, table, texts.design, texts.joints, texts.layout, others) if others else None
+    if not others:
+        return None
+    return Claims(head, table, texts.design, texts.words, texts.joints, texts.layout, others)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, pad
 
+from spacy_crup.linear.form import BUCKETS, FEATURES
 from spacy_crup.prior.scores import ALL, Design, LinearScores
 
 # What the three count for. All are above 1, since the loss of well-fitted examples rises faster
@@ -48,12 +49,15 @@ class Posterior(LinearScores):
     information: Tensor
     #: The sum of each label's marked words, whose constant column counts them: (labels, columns).
     marked_sums: Tensor
+    #: How many of each label's mentions had each form: (labels, features, buckets).
+    form_counts: Tensor
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
         for name in ("recall_offsets", "word_counts", "decision_margins", "information"):
             self.register_buffer(name, torch.zeros(0))
         self.register_buffer("marked_sums", torch.zeros(0, self.weights.shape[2]))
+        self.register_buffer("form_counts", torch.zeros(0, FEATURES, BUCKETS))
 
     def grow(self, label_count: int) -> None:
         missing = label_count - len(self.weights)
@@ -62,6 +66,7 @@ class Posterior(LinearScores):
         self.decision_margins = pad(self.decision_margins, (0, missing))
         self.information = pad(self.information, (0, missing))
         self.marked_sums = pad(self.marked_sums, (0, 0, 0, missing))
+        self.form_counts = pad(self.form_counts, (0, 0, 0, 0, 0, missing))
         super().grow(label_count)
 
     def forward(self, design: Design, labels: list[int] | slice = ALL) -> Tensor:

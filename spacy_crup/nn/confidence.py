@@ -51,11 +51,11 @@ def possible_spans(
     return [(*span, score) for span, score in spans.items() if score >= least]
 
 
-def likely_spans(marginals: Tensor, least: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The start, end and exact probability of each span that is likely enough to be an entity.
+def likely_spans(marginals: Tensor, least: float) -> tuple[Tensor, Tensor, Tensor]:
+    """The start, end and exact probability of each span that has at least the probability `least`.
 
     `marginals` (words, 3) are those of one label's chain, in which B and I have the same
-    transitions. `least` (words,) is the probability that a span needs, by its first word.
+    transitions.
     """
     # The chance that an entity goes on after a word. A text's first word is never an I.
     going_on = marginals[:, 2].roll(-1) / marginals[:, 1:].sum(dim=1).clamp(min=1e-300)
@@ -66,8 +66,27 @@ def likely_spans(marginals: Tensor, least: Tensor) -> tuple[Tensor, Tensor, Tens
     while len(starts):
         longer = reaching * going_on[ends - 1]
         found.append((starts, ends, reaching - longer))
-        kept = longer >= least[starts]
+        kept = longer >= least
         starts, ends, reaching = starts[kept], ends[kept] + 1, longer[kept]
     starts, ends, probabilities = map(torch.cat, zip(*found, strict=True))
-    kept = probabilities >= least[starts]
+    kept = probabilities >= least
     return starts[kept], ends[kept], probabilities[kept]
+
+
+def reweighted(
+    starts: Tensor, ends: Tensor, probabilities: Tensor, scores: Tensor, least_doubt: float
+) -> Tensor:
+    """The probabilities of a chain's spans once `scores` are added to their log odds: (spans,).
+
+    A word is in one of the spans that cover it or, with a chance of at least `least_doubt`, in
+    none. Each span is normalized at the word where it has the most competition.
+    """
+    if not len(starts):
+        return probabilities
+    lengths = ends - starts
+    spans = torch.repeat_interleave(lengths)
+    words = torch.arange(len(spans), device=spans.device) + (ends - lengths.cumsum(0))[spans]
+    weights, zeros = probabilities * scores.exp(), probabilities.new_zeros(int(ends.max()))
+    outside = (1 - zeros.index_add(0, words, probabilities[spans])).clamp(min=least_doubt)
+    totals = outside.index_add(0, words, weights[spans])
+    return weights / torch.zeros_like(weights).scatter_reduce(0, spans, totals[words], "amax")

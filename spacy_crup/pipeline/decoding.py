@@ -131,7 +131,7 @@ class Group:
         joints = self.joints.clone()
         for start, end, _ in whole:
             joints[start + 1 : end].clamp_(max=Joint.SPACE)
-        scores = joint_scores(joints, table.habits_of(range(len(chain.transitions) // 2)))
+        scores = joint_scores(joints, table, range(len(chain.transitions) // 2))
         chain = chain.with_emissions(chain.emissions + pad(scores.flatten(1), (1, 0)))
         chain, tags = _best_between(chain, joints == Joint.STOP)
         self.report_marginals(lambda: chain.marginals)
@@ -187,13 +187,14 @@ class Group:
                 self._on_marginals(segment.doc, segment.words.texts, part)
 
     def balance(self, entities: Iterable[Found]) -> list[Found]:
-        """The entities with whole pairs of brackets and quotes."""
-        kept = []
+        """The ordered entities with whole pairs of brackets, for which one may swallow the next."""
+        kept, ends = [], dict[int, int]()
         for entity in entities:
             segment, offset = self._place(entity)
             start, end = balanced(segment.words, entity.start - offset, entity.end - offset)
-            if start < end:
+            if start < end and offset + start >= ends.get(entity.label_index, 0):
                 kept.append(entity._replace(start=offset + start, end=offset + end))
+                ends[entity.label_index] = offset + end
         return kept
 
     def hand_out(self, entities: Sequence[Found], by_doc: Sequence[list[Found]]) -> None:

@@ -198,9 +198,8 @@ def read_gold(example: Example) -> Gold:
         if bounds := words.locate(*place(start, end)):
             rejected.append((bounds[0], label))
     # A separator without characters is known only if the word before it is.
-    missing |= {
-        word + 1 for word in missing if words.ends[word + 1 : word + 2] == [words.ends[word]]
-    }
+    separators = (word for word, start in enumerate(words.starts) if start == words.ends[word])
+    missing |= {word for word in separators if word - 1 in missing}
     return replace(
         Gold.of(words, text),
         entities=sorted(set(entities)),

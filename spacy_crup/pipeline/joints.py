@@ -1,6 +1,6 @@
 """Where a label's mentions may begin and end within a token, and whether they may cross a cell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 
 import torch
@@ -11,7 +11,6 @@ from spacy_crup.words import Joint
 
 # The score of what a label never does. It is finite because such scores are added up.
 _NEVER = -30.0
-_WITHIN_TOKEN = 0.0
 
 
 class Habit(StrEnum):
@@ -41,22 +40,23 @@ def note_habits(table: LabelTable, joints: Sequence[Joint], mention: tuple[int, 
         table.habits[index] = sorted(map(str, habits))
 
 
-def joint_scores(joints: Tensor, habits: Iterable[Iterable[str]]) -> Tensor:
+def joint_scores(joints: Tensor, table: LabelTable, indices: Iterable[int]) -> Tensor:
     """What the `joints` (words,) add to the B and I scores of some labels: (words, labels, 2).
 
     The sum over a mention is the score of the joints at its two edges and of those that it crosses.
     """
-    table = torch.tensor([_scores(set(own)) for own in habits], device=joints.device)
-    edge, crossing = table.permute(1, 2, 0)[:, joints]
+    scores = [_scores(table.habits.get(index, ()), table.link_score) for index in indices]
+    edge, crossing = torch.tensor(scores, device=joints.device).permute(1, 2, 0)[:, joints]
     # A text's first word is never inside a token, so the last word of all may look at it.
     following = edge.roll(-1, 0)
     return torch.stack([edge + following, crossing - edge + following], dim=2)
 
 
-def _scores(habits: set[str]) -> tuple[list[float], list[float]]:
+def _scores(habits: Collection[str], link_score: float) -> tuple[list[float], list[float]]:
     """By joint, the score of a mention's edge there, and that of going on over it."""
     edge, crossing = [0.0] * len(Joint), [0.0] * len(Joint)
-    edge[Joint.MARK] = _NEVER if Habit.KEEPS_TOKENS in habits else _WITHIN_TOKEN
-    edge[Joint.DIGIT] = edge[Joint.MARK] if Habit.CUTS_CODES in habits else _NEVER
+    edge[Joint.DIGIT], edge[Joint.LINK] = 0.0 if Habit.CUTS_CODES in habits else _NEVER, link_score
+    if Habit.KEEPS_TOKENS in habits:
+        edge[: Joint.TOUCH] = [_NEVER] * Joint.TOUCH
     crossing[Joint.CELL] = 0.0 if Habit.CROSSES_CELLS in habits else _NEVER
     return edge, crossing

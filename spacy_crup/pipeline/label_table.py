@@ -30,6 +30,8 @@ class LabelTable:
     corrected: dict[str, dict[str, list[list[int]]]] = field(default_factory=dict)
     #: By index, the `Habit`s that its examples have shown.
     habits: dict[int, list[str]] = field(default_factory=dict)
+    #: The score of a mention's edge at a mark that ties a name together, as in setup.py.
+    link_score: float = -2.0
     #: Whether tokens are read uncut, as they are in an older format until it next learns.
     reads_tokens: bool = False
 
@@ -75,9 +77,6 @@ class LabelTable:
     def with_children(self, label: str) -> set[str]:
         """The labels whose mentions are also mentions of `label`."""
         return {label, *(child for child, own in self.child_labels.items() if own == label)}
-
-    def habits_of(self, indices: Iterable[int]) -> list[list[str]]:
-        return [self.habits.get(index, []) for index in indices]
 
     def count_overlaps(self, index: int, earlier_label: str, taken: int, left: int) -> None:
         counts = self.overlaps.setdefault(index, {})

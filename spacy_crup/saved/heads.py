@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from spacy_crup.linear.form import BUCKETS, FEATURES
 from spacy_crup.linear.posterior import USUAL_WORDS, Posterior
 from spacy_crup.nn.tags import OUTSIDE, per_tag
 from spacy_crup.papers.crup.head import PrototypeHead, Representations
@@ -142,6 +143,7 @@ def _summarize_curvature(arguments: dict[str, Any], weights: dict[str, Tensor]) 
     weights["linear.word_counts"] = USUAL_WORDS * counts
     parts = [counts[:, None], pad(weights["linear.mention_sums"], (width, 0))]
     weights["linear.marked_sums"] = torch.cat(parts, dim=1)
+    weights["linear.form_counts"] = counts.new_zeros(len(counts), FEATURES, BUCKETS)
 
 
 def _ones_up_to(shares: Tensor, count: int) -> Tensor:

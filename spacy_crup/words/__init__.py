@@ -5,9 +5,9 @@ They never depend on the labels, so adding one changes nothing that the others r
 
 from spacy.tokens import Doc
 
-from spacy_crup.words.cutting import cut_tokens, is_blank, read_tokens
+from spacy_crup.words.cutting import cut_tokens, read_tokens
 from spacy_crup.words.layout import follow_layout
-from spacy_crup.words.sequence import Joint, Part, Words, ends_sentence
+from spacy_crup.words.sequence import Joint, Part, Words, ends_sentence, is_blank
 
 __all__ = ["Joint", "Part", "Words", "ends_sentence", "is_blank", "read_tokens", "read_words"]
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from spacy.tokens import Doc
 
 from spacy_crup.words.layout import has_blank_line
-from spacy_crup.words.sequence import Joint, Part, Words
+from spacy_crup.words.sequence import Joint, Part, Words, is_blank
 
 _REMEMBERED_TOKENS = 2**16
 # A token is matched by a letter for each character: a letter, a digit, a space, a symbol such as
@@ -25,12 +25,7 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
-
-
-@lru_cache(maxsize=_REMEMBERED_TOKENS)
-def is_blank(text: str) -> bool:
-    """Whether a text shows nothing: whitespace, control and zero-width characters only."""
-    return all(one.isspace() or unicodedata.category(one) in ("Cc", "Cf") for one in text)
+_LINK = re.compile(r"(?<=[^\W_])(?:[-._/@\\](?=[^\W_])|(?:\+\+?|#)$)")
 
 
 def read_tokens(doc: Doc) -> Words:
@@ -65,12 +60,13 @@ def cut_tokens(tokens: Words) -> Words:
 def _parts(token: str) -> tuple[tuple[str, int, Joint], ...]:
     """Each word of a token, with its offset and its joint."""
     classes, parts, last = "".join(map(_class_of, token)), [], None
+    links = {place for link in _LINK.finditer(token) for place in link.span()}
     for found in _WORD.finditer(classes):
         if last is None or last.end() < found.start():
             joint = Joint.SPACE  # A token that was merged from several.
         else:
             is_code = {last[0].strip("+")[-1], found[0].strip("+")[0]} == {"a", "0"}
-            joint = Joint.DIGIT if is_code else Joint.MARK
+            joint = Joint.DIGIT if is_code else Joint.LINK if found.start() in links else Joint.MARK
         parts.append((Part(token[found.start() : found.end()]), found.start(), joint))
         last = found
     return tuple(parts) if len(parts) > 1 else ((token, 0, Joint.SPACE),)

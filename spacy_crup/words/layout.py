@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from spacy_crup.words.sequence import SENTENCE_ENDS, Joint, Words
+from spacy_crup.words.sequence import SENTENCE_ENDS, Joint, Words, is_blank
 
 # What the encoder, which sees no whitespace, reads between cells. It sets items apart better than
 # the other marks do, and far better than encoding each cell by itself.
@@ -70,7 +70,7 @@ def _wraps(text: str) -> Iterator[int]:
     """Where each line starts that merely goes on from the line before."""
     lines = text.splitlines(keepends=True)
     placed = zip(lines, accumulate(map(len, lines), initial=0), strict=False)
-    for is_paragraph, group in groupby(placed, lambda pair: bool(pair[0].strip())):
+    for is_paragraph, group in groupby(placed, lambda pair: not is_blank(pair[0])):
         if is_paragraph:
             yield from _wraps_in(list(group))
 

@@ -1,7 +1,9 @@
 """A text as words, each with its characters and its tie to the word before."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from spacy.pipeline import Sentencizer
@@ -14,21 +16,29 @@ class Joint(IntEnum):
 
     #: Within a token, between a letter and a digit.
     DIGIT = 0
-    #: Within a token, beside a mark.
-    MARK = 1
+    #: Within a token, beside a mark that ties a name together, as in setup.py and C++.
+    LINK = 1
+    #: Within a token, beside any other mark.
+    MARK = 2
     #: Two tokens without a space.
-    TOUCH = 2
-    SPACE = 3
+    TOUCH = 3
+    SPACE = 4
     #: A new cell, bullet or line of a list.
-    CELL = 4
+    CELL = 5
     #: A new sentence or paragraph.
-    STOP = 5
+    STOP = 6
 
 
 class Part(str):
     """A word that is only a part of its token. As a period, it ends no sentence."""
 
     __slots__ = ()
+
+
+@lru_cache(maxsize=2**16)
+def is_blank(text: str) -> bool:
+    """Whether a text shows nothing: whitespace, control and zero-width characters only."""
+    return all(one.isspace() or unicodedata.category(one) in ("Cc", "Cf") for one in text)
 
 
 def ends_sentence(word: str) -> bool:

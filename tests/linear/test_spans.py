@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 from spacy_crup.annotations import mentions_of
-from spacy_crup.nn.confidence import likely_spans
+from spacy_crup.nn.confidence import likely_spans, reweighted
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import find_spans, transition_matrix
@@ -36,12 +36,19 @@ def test_a_span_s_probability_is_that_of_all_paths_that_hold_it(seed):
     for path, chance in zip(paths, crf.log_probability(paths).sum(dim=1).exp(), strict=True):
         for first, last in zip(*find_spans(path), strict=True) if chance else ():
             expected[int(first), int(last) + 1] += chance.item()
-    starts, ends, chances = (
-        one.tolist() for one in likely_spans(crf.marginals, torch.ones(6) / 20)
-    )
+    starts, ends, chances = (one.tolist() for one in likely_spans(crf.marginals, 1 / 20))
     found = dict(zip(zip(starts, ends, strict=True), chances, strict=True))
     assert found == pytest.approx({span: one for span, one in expected.items() if one >= 1 / 20})
     assert len(found) > 2
+
+
+def test_reweighting_is_bayes_rule_among_spans_that_share_a_word():
+    starts, ends = torch.tensor([0, 1, 1, 5]), torch.tensor([2, 2, 4, 6])
+    chances, scores = torch.tensor([0.5, 0.2, 0.1, 0.3]), torch.tensor([-1.0, 2.0, 0.5, 1.0])
+    weights = chances * scores.exp()
+    expected = weights / torch.tensor([0.2 + weights[:3].sum()] * 3 + [0.7 + weights[3]])
+    assert torch.allclose(reweighted(starts, ends, chances, scores, 0.001), expected)
+    assert torch.allclose(reweighted(starts, ends, chances, 0 * scores, 0.001), chances)
 
 
 def annotated(scores):

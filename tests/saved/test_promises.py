@@ -6,6 +6,7 @@ import spacy
 from thinc.api import Adam
 
 import spacy_crup
+from spacy_crup.linear import head as linear_head
 from spacy_crup.papers.crup.head import Scoring
 from spacy_crup.papers.fscil.emissions import ImportedBlock
 from spacy_crup.papers.training import head
@@ -42,7 +43,8 @@ def test_a_released_pipeline_finds_what_it_found(expected):
 def test_retuning_the_defaults_changes_no_saved_pipeline(expected, monkeypatch):
     before = found_by(spacy.load(expected.with_suffix("")))
     monkeypatch.setattr(head, "VARIANCE_FLOOR", 5.0)
-    monkeypatch.setattr(Scoring.__new__, "__defaults__", (9.0,) * len(Scoring._fields))
+    for numbers in (Scoring, linear_head.Scoring, linear_head.FormScoring):
+        monkeypatch.setattr(numbers.__new__, "__defaults__", (9.0,) * len(numbers._fields))
     for name in ImportedBlock.__init__.__kwdefaults__:
         monkeypatch.setitem(ImportedBlock.__init__.__kwdefaults__, name, 9.0)
     assert Scoring().gain == 9
