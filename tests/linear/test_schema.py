@@ -130,7 +130,7 @@ def test_a_paper_s_component_learns_the_longest_and_says_so(paper, tiny_encoder)
 
 
 def test_a_lower_threshold_finds_more_and_a_higher_one_fewer(learn):
-    nlp = learn(lesson(spacy.vocab.Vocab(), "NORTH", count=3, picked=True))
+    nlp = learn(lesson(spacy.vocab.Vocab(), "NORTH", count=5, picked=True))
     (default,), sets = spacy_crup.list_labels(nlp), []
     for threshold in (0.95, default.threshold, 0.02):
         spacy_crup.set_threshold(nlp, "NORTH", threshold)
