@@ -65,6 +65,9 @@ class Checkpoint:
     def model(self, auto_class: Any) -> Any:
         """In float32. Refuses a checkpoint whose missing weights transformers would make up."""
         options = {"config": self.config, "dtype": torch.float32, "output_loading_info": True}
+        # By default, transformers swaps layers for kernels that it downloads, and does so again
+        # at every change between training and evaluation.
+        options["use_kernels"] = False
         # An unused pooler that the checkpoint lacks comes out the same every time.
         with fetching(self.name), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)

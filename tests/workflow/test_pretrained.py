@@ -13,6 +13,7 @@ from transformers import AutoModel
 import spacy_crup
 from spacy_crup import CrupError
 from spacy_crup.encoding import hub
+from spacy_crup.encoding.pretrained import Checkpoint
 from spacy_crup.papers.fscil.importing import parse_tags
 from spacy_crup.pipeline import model
 from tests.support.tiny import save_model
@@ -87,6 +88,10 @@ def test_a_device_without_double_precision_is_refused(trained, monkeypatch):
 )
 def test_class_names_in_any_scheme(names, labels, roles):
     assert parse_tags("model", names.split(), None) == (labels.split(), roles)
+
+
+def test_no_layer_is_swapped_for_a_kernel_from_the_hub(tiny_encoder):
+    assert not Checkpoint(tiny_encoder).model(AutoModel).use_kernels
 
 
 def test_learning_on_the_cpu_starts_no_gpu(tiny_encoder, monkeypatch):
