@@ -12,9 +12,11 @@ from itertools import product
 
 from spacy.tokens import Doc
 
+from spacy_crup.annotations import Entity
 from spacy_crup.pipeline.decoding import Found
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.pipeline.trace import Decision, Outcome, is_tracing, record, record_correction
 from spacy_crup.words import ends_sentence
 
 # A shorter text could be found from its checksum, by trying all words.
@@ -50,8 +52,22 @@ def with_corrections(
             for label, texts in table.corrected.items():
                 if key in texts:
                     spans = [(places[start], places[end - 1] + 1) for start, end in texts[key]]
-                    own = _overruled(table, own, label, spans, range(places[0], places[-1] + 1))
+                    passage = range(places[0], places[-1] + 1)
+                    earlier, own = own, _overruled(table, own, label, spans, passage)
+                    if is_tracing():
+                        record_correction(doc, label, passage)
+                        _record_changes(doc, table, earlier, own)
         yield own
+
+
+def _record_changes(
+    doc: Doc, table: LabelTable, earlier: Sequence[Found], later: Sequence[Found]
+) -> None:
+    changes = [(Outcome.NOT_IN_CORRECTED_TEXT, one) for one in earlier if one not in later]
+    changes += [(Outcome.IN_CORRECTED_TEXT, one) for one in later if one not in earlier]
+    for outcome, (start, end, index, confidence) in changes:
+        if label := table.shown[index]:
+            record(doc, Decision(outcome, Entity(start, end, label), confidence))
 
 
 def _overruled(

@@ -1,8 +1,8 @@
 """Each label finds its mentions by itself. Only labels that claim the very same words compete."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from spacy.tokens import Doc
@@ -18,6 +18,7 @@ from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.pipeline.decoding import Found, Group
 from spacy_crup.pipeline.joints import joint_scores
 from spacy_crup.pipeline.label_table import LabelTable
+from spacy_crup.pipeline.trace import LEAST_PROBABILITY, Outcome, is_tracing
 from spacy_crup.prior.scores import Design
 from spacy_crup.words import Joint
 
@@ -37,7 +38,17 @@ class LinearDecoder(RevisingDecoder):
         layout = group.unbroken_layout()
         claims = Claims(head, self.table, design, group.words, group.joints, layout, indices)
         group.report_marginals(claims.tag_probabilities)
-        return group.balance(claims.winners())
+        winners = claims.winners()
+        for loss in claims.losses(winners) if is_tracing() else ():
+            group.record(self.table, *loss)
+        return group.balance(winners)
+
+
+class Loss(NamedTuple):
+    outcome: Outcome
+    found: Found
+    rival: Found | None = None
+    needed: float | None = None
 
 
 class Claims:
@@ -81,25 +92,27 @@ class Claims:
 
     def mentions(self) -> list[Found]:
         """The candidates that reach their threshold. Of a label's that overlap, the likeliest."""
-        found, taken = [], {index: bytearray(len(self._words)) for index in self._indices}
-        for one in self.candidates(self._thresholds):
-            if not any(taken[one.label_index][one.start : one.end]):
-                taken[one.label_index][one.start : one.end] = b"\1" * (one.end - one.start)
-                found.append(one)
-        return found
+        return [one for one, likelier in self._overlaps(self._thresholds) if likelier is None]
 
     def winners(self) -> list[Found]:
         """The mentions in order, without those whose words a rival claims on better evidence."""
         by_words: dict[tuple[int, int], list[Found]] = defaultdict(list)
         for mention in self.mentions():
             by_words[mention.start, mention.end].append(mention)
-        contested = [one for rivals in by_words.values() if len(rivals) > 1 for one in rivals]
-        evidence = dict(zip(contested, self.evidence(contested), strict=True))
-        # The name settles a tie, since an index would go by the order of teaching.
-        return sorted(
-            max(rivals, key=lambda one: (evidence.get(one), self._name(one.label_index)))
-            for rivals in by_words.values()
-        )
+        return sorted(self._best(list(by_words.values())))
+
+    def losses(self, winners: Sequence[Found]) -> Iterator[Loss]:
+        """Why each other candidate is none of them. A threshold is the cause only if it alone is."""
+        thresholds = dict(zip(self._indices, self._thresholds, strict=True))
+        by_words = {one[:2]: one for one in winners}
+        for one, likelier in self._overlaps([LEAST_PROBABILITY] * len(self._indices)):
+            winner = by_words.get(one[:2], one)
+            if likelier:
+                yield Loss(Outcome.OUTSCORED, one, likelier)
+            elif winner[:3] != one[:3] and self._best([[one, winner]]) == [winner]:
+                yield Loss(Outcome.OUTCLAIMED, one, winner)
+            elif one.confidence < (needed := thresholds[one.label_index]):
+                yield Loss(Outcome.BELOW_THRESHOLD, one, needed=needed)
 
     def evidence(self, mentions: Sequence[Found]) -> list[float]:
         """Each one's mean score plus its `likeness`.
@@ -129,6 +142,25 @@ class Claims:
         every = own.new_zeros(len(own), self._head.label_count, 2)
         every[:, self._indices] = own
         return pad(every.flatten(1), (1, 0))
+
+    def _overlaps(self, least: Sequence[float]) -> Iterator[tuple[Found, Found | None]]:
+        """Each candidate, with a likelier one of its label that has taken some of its words."""
+        owners: dict[tuple[int, int], Found] = {}
+        for one in self.candidates(least):
+            words = [(one.label_index, word) for word in range(one.start, one.end)]
+            if (likelier := next(filter(None, map(owners.get, words)), None)) is None:
+                owners.update(dict.fromkeys(words, one))
+            yield one, likelier
+
+    def _best(self, contests: Sequence[Sequence[Found]]) -> list[Found]:
+        """Of each group of rivals, the one with the most `evidence`."""
+        contested = [one for rivals in contests if len(rivals) > 1 for one in rivals]
+        evidence = dict(zip(contested, self.evidence(contested), strict=True))
+        # The name settles a tie, since an index would go by the order of teaching.
+        return [
+            max(rivals, key=lambda one: (evidence.get(one), self._name(one.label_index)))
+            for rivals in contests
+        ]
 
     def _form_scores(
         self, starts: Tensor, ends: Tensor, indices: Tensor, touching: Tensor | float

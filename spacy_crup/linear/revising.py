@@ -6,14 +6,16 @@ from typing import cast
 
 import torch
 from spacy.tokens import Doc, Span
+from torch import Tensor
 
 from spacy_crup.annotations import MENTIONS_KEY, Entity
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.revision import child_chain, inherited_chain
 from spacy_crup.nn.tags import label_of
-from spacy_crup.pipeline.decoding import Decoder, Found, Mention, OnMarginals
+from spacy_crup.pipeline.decoding import Decoder, Found, Group, Mention, OnMarginals
 from spacy_crup.pipeline.entities import Ruled, Scored, add_entities, is_replaceable
 from spacy_crup.pipeline.recognizer import Recognizer
+from spacy_crup.pipeline.trace import LEAST_PROBABILITY, Decision, Outcome, is_tracing, record
 from spacy_crup.prior.scores import Design
 from spacy_crup.words import is_blank
 
@@ -45,17 +47,28 @@ class RevisingDecoder(Decoder):
                 found += revised
             mentions = {*decided, *((a, b, shown[index] or "") for a, b, index, _ in found)}
             if of_parents := sorted(one for one in mentions if one[2] in parents):
-                group.hand_out(self._children(posterior, design, of_parents), children)
+                group.hand_out(self._children(group, design, of_parents), children)
         return [[*first, *second, *third] for first, second, third in zip(*kinds, strict=True)]
 
-    def _children(
-        self, posterior: Posterior, design: Design, mentions: Sequence[Mention]
-    ) -> list[Found]:
-        parents = [label for _, _, label in mentions]
+    def _children(self, group: Group, design: Design, mentions: Sequence[Mention]) -> list[Found]:
+        posterior, parents = cast(Posterior, self.head.linear), [one[2] for one in mentions]
         chain = child_chain(posterior, self.table, design.pool(mentions), parents)
         scores, tags = chain.marginals.max(dim=1)
-        chosen = zip(mentions, label_of(tags).tolist(), scores.tolist(), strict=True)
-        return [Found(a, b, index, score) for (a, b, _), index, score in chosen if index >= 0]
+        rows = zip(mentions, label_of(tags).tolist(), scores.tolist(), strict=True)
+        chosen = [Found(a, b, index, score) for (a, b, _), index, score in rows]
+        if is_tracing():
+            self._record_passed_over(group, chosen, chain.marginals[:, 1::2])
+        return [one for one in chosen if one.label_index >= 0]
+
+    def _record_passed_over(self, group: Group, chosen: Sequence[Found], chances: Tensor) -> None:
+        """`chances` (mentions, labels) are each child's, beside a sibling or none that was chosen."""
+        for row, index in (chances >= LEAST_PROBABILITY).nonzero().tolist():
+            best = chosen[row]
+            child = best._replace(label_index=index, confidence=float(chances[row, index]))
+            if best.label_index < 0:
+                group.record(self.table, Outcome.LEFT_TO_PARENT, child)
+            elif best.label_index != index:
+                group.record(self.table, Outcome.OUTSCORED, child, best)
 
 
 class RevisingRecognizer(Recognizer):
@@ -76,6 +89,9 @@ class RevisingRecognizer(Recognizer):
         if children := [f for f in found if f.label_index in table.parents]:
             present = set(map(_visible_extent, (*doc.ents, *doc.spans[MENTIONS_KEY])))
             kept = [f for f in children if (*f[:2], table.parents[f.label_index]) in present]
+            orphans = [f for f in children if f not in kept] if is_tracing() else []
+            for entity, score in self.shown_entities(orphans):
+                record(doc, Decision(Outcome.PARENT_NOT_KEPT, entity, score))
             rule = partial(rule, labels=table.parents.values())
             add_entities(doc, self.shown_spans(doc, kept), may_replace=lambda old, _: rule(old))
 

@@ -23,8 +23,10 @@ class Outcome(Enum):
     BELOW_THRESHOLD = auto()
     #: The decoder preferred a rival, or else no entity.
     OUTSCORED = auto()
-    #: A child label did not take over its parent's entity, or had none to take over.
+    #: Another label claims the very same words on better evidence.
+    OUTCLAIMED = auto()
     LEFT_TO_PARENT = auto()
+    PARENT_NOT_KEPT = auto()
     NOT_IN_CORRECTED_TEXT = auto()
     DROPPED = auto()
     #: An earlier entity kept its place in `doc.ents`.
@@ -70,3 +72,11 @@ def is_tracing() -> bool:
 def record(doc: Doc, decision: Decision) -> None:
     if (decisions := _DECISIONS.get()) is not None:
         decisions[doc].append(decision)
+
+
+def record_correction(doc: Doc, label: str, passage: range) -> None:
+    """A correction rules out `label` in these characters, whatever has been decided there."""
+    decisions = (_DECISIONS.get() or {}).get(doc, [])
+    for index, one in enumerate(decisions):
+        if one.entity.label == label and one.entity.start in passage:
+            decisions[index] = Decision(Outcome.NOT_IN_CORRECTED_TEXT, one.entity, one.probability)

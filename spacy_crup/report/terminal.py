@@ -64,7 +64,7 @@ def render_mistakes(found: MistakeList, most: int | None = None) -> RenderableTy
 
 def render_candidates(text: str, candidates: Sequence[Candidate]) -> RenderableType:
     kept = [Entity(one.start, one.end, one.label) for one in candidates if one.status != "lost"]
-    lines: list[RenderableType] = [_sentence(pieces(text, kept, ())), ""]
+    lines: list[RenderableType] = [_sentence(pieces(text.rstrip(), kept, ())), ""]
     for one in candidates:
         status = (f"{one.status:<7}", _COLOURS_OF_STATUS[one.status])
         chance = "" if one.probability is None else probability_text(one.probability)

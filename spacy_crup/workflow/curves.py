@@ -37,13 +37,20 @@ def curve_of(nlp: Language, texts: Sequence[Judged], label: str) -> Curve:
     """`texts` are those of `nlp` as it is."""
     owner = owners(nlp, label)[-1]
     present, is_inherited = owner.threshold_of(label), label in owner.table.inherited_labels
-    lowered = judge_at(nlp, [one.gold for one in texts], label, 0.0) if present else []
+    # A lower threshold changes only the texts in which the present one holds something back.
+    lowered = judge_at(nlp, [one.gold for one in texts if _holds_back(one, label)], label, 0.0)
+    lowered += [one for one in texts if not _holds_back(one, label)]
     estimates = {
         **_estimates(lowered, label, [one for one in _THRESHOLDS if one < present], is_inherited),
         **_estimates(texts, label, [one for one in _THRESHOLDS if one > present], is_inherited),
     }
     counts = sum((one.gold.count(one.counted, label) for one in texts), Counts())
     return Curve(label, present, counts, estimates)
+
+
+def _holds_back(text: Judged, label: str) -> bool:
+    wanted = label, "lost", "threshold"
+    return any((one.label, one.status, one.cause) == wanted for one in text.candidates.values())
 
 
 def _estimates(

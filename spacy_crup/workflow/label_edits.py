@@ -43,7 +43,7 @@ def list_labels(nlp: Language, *, stock: bool = False) -> list[LabelInfo]:
     for component in learners(nlp):
         name, (added, mentions) = component.name, trace(nlp, component.name)
         for label in component.labels:
-            threshold = component.thresholds.get(label, component.default_threshold)
+            threshold = component.threshold_of(label)
             listed.append(LabelInfo(label, name, threshold, added.get(label), mentions.get(label)))
     others = known_labels(nlp)[len({info.label for info in listed}) :]
     added, counts = trace(nlp, RULES)[0], Counter(rule.label for rule in rules_of(nlp))

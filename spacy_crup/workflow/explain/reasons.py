@@ -55,10 +55,12 @@ class Reasons:
                 return Reason("rule", f"The rule {decision.rule} forbids it.")
             case Outcome.NOT_IN_CORRECTED_TEXT:
                 return Reason("correction", "It was not marked when this text was corrected.")
-            case Outcome.LEFT_TO_PARENT if rival:
-                return Reason("parent", f"It is more likely to stay {rival.label}.")
             case Outcome.LEFT_TO_PARENT:
+                return Reason("parent", f"It is more likely to stay {self._stage.parents[label]}.")
+            case Outcome.PARENT_NOT_KEPT:
                 return Reason("parent", f"Its {self._stage.parents[label]} entity was not kept.")
+            case Outcome.OUTCLAIMED if rival:
+                return Reason("rival", f"{self._named(rival)} fits its own examples better.")
             case Outcome.BLOCKED if rival:
                 return self._blocked(rival, decision.needed)
             case Outcome.CROWDED_OUT if rival:
