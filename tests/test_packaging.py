@@ -8,6 +8,7 @@ import zipfile
 from importlib.metadata import version
 
 import spacy
+from spacy.cli.package import package
 
 from tests.support.tiny import entities, toy_docs, write_columns
 
@@ -48,7 +49,7 @@ def test_a_wheel_of_both_components_loads_offline_and_learns(trained_folders, tm
     nlp.to_disk(tmp_path / "model")
     write_columns(tmp_path / "drugs.conll", toy_docs(nlp.vocab, 60, ["DRUG"]))
 
-    run("-m", "spacy", "package", "model", ".", "--name", "toy", "--build", "wheel", cwd=tmp_path)
+    package(tmp_path / "model", tmp_path, name="toy", create_sdist=False, create_wheel=True)
     (wheel,) = tmp_path.glob("xx_toy-*/dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))

@@ -13,7 +13,6 @@ import spacy
 import torch
 
 import spacy_crup
-from benchmarks.cache import sharing_features
 from spacy_crup.encoding.settings import DEFAULT_ENCODER
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.nn.ragged import RaggedLayout
@@ -39,15 +38,15 @@ def learned(component, texts, lang="en", **settings):
     return nlp
 
 
-@pytest.fixture(scope="module")
+# pytest runs these tests a component at a time, and would make a module's fixtures for each.
+@pytest.fixture(scope="session")
 def encoder(real_encoder):
     component = spacy.blank("en").add_pipe("linear_ner")
     component.load_encoder()
-    with sharing_features(None):
-        yield component.model.encoder
+    return component.model.encoder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def vocabulary(encoder):
     """Words, of which the names come first, and their features in the middle of three words."""
     pieces = json.loads(encoder.wordpieces.vocabulary.tokenizer_json)["model"]["vocab"]

@@ -104,16 +104,16 @@ def test_the_loop_corrects_a_stock_label_while_its_recognizer_is_disabled(stock,
 
 
 @pytest.mark.usefixtures("brief_ordinary_text")
-def test_all_three_entries_end_at_the_same_scores(added, base, component, tmp_path):
-    learned, _ = added(base)
+def test_all_three_entries_end_at_the_same_scores(added, stock, component, tmp_path):
+    learned, _ = added(stock)
     examples = toy_examples(learned, 40, ["DRUG"])
     assert spacy_crup.learn(learned, examples, measure=False).component == component
 
-    updated, ner = added(base)
+    updated, ner = added(stock)
     ner.add_label("DRUG")
     loop(updated, component, toy_examples(updated, 40, ["DRUG"]), epochs=12)
 
-    added(base)[0].to_disk(tmp_path / "base")
+    added(stock)[0].to_disk(tmp_path / "base")
     DocBin(docs=[example.reference for example in examples]).to_disk(data := tmp_path / "a.spacy")
     paths = {"base": tmp_path / "base", "train": data, "dev": data}
     overrides = {f"paths.{key}": str(path) for key, path in paths.items()}
@@ -127,6 +127,6 @@ def test_all_three_entries_end_at_the_same_scores(added, base, component, tmp_pa
     tolerance = 0.01 if component == "linear_ner" else 0.1
     for nlp in (updated, trained):
         assert nlp.pipe_names == learned.pipe_names
-        assert stock_bytes(nlp) == stock_bytes(spacy_crup.load(base))
+        assert stock_bytes(nlp) == stock_bytes(spacy_crup.load(stock))
         assert list(map(entities, nlp.pipe([SENTENCE]))) == [entities(learned(SENTENCE))]
         torch.testing.assert_close(confidences(nlp), confidences(learned), atol=tolerance, rtol=0)

@@ -195,7 +195,8 @@ def test_ten_rounds_of_adding_saving_and_loading_lose_nothing(frugal, component,
     assert worst_f1(nlp, "PER LOC") > 0.8
 
 
-def test_three_hundred_labels_train_and_round_trip(frugal, component):
+def test_three_hundred_labels_train_and_round_trip(frugal, component, monkeypatch):
+    monkeypatch.setattr("spacy_crup.linear.solver._MOST_STEPS", 2)
     ner = frugal.get_pipe(component)
     before = predictions(frugal, 3)
     for number in range(298):

@@ -31,7 +31,9 @@ def test_the_plain_route_learns_with_the_optimizer_that_spacy_returns(component,
     ner = nlp.get_pipe(component)
     assert ner.labels == ("LOC", "PER")
     assert entities(nlp(SENTENCE)) == []
-    assert update(nlp, "PER LOC", optimizer, texts=320)[component] > 0
+    # The linear method solves for each batch, so it needs few.
+    batches = 10 if component == "linear_ner" else 40
+    assert update(nlp, "PER LOC", optimizer, texts=8 * batches)[component] > 0
     assert worst_f1(nlp, "PER LOC") > 0.85
 
     before = predictions(nlp)
@@ -39,7 +41,7 @@ def test_the_plain_route_learns_with_the_optimizer_that_spacy_returns(component,
     assert ner.annotated_labels == ("DRUG",)
     assert predictions(nlp) == roughly(before)
 
-    update(nlp, "DRUG", optimizer, texts=560, seed=1)
+    update(nlp, "DRUG", optimizer, texts=14 * batches, seed=1)
     assert worst_f1(nlp, "PER LOC DRUG") > 0.8
 
 

@@ -10,6 +10,8 @@ from spacy.util import minibatch
 
 import spacy_crup
 from spacy_crup.pipeline.learner import learners
+from spacy_crup.scoring import Annotation, annotations_of, score_entities
+from spacy_crup.workflow.evaluate import predict
 from tests.support.tiny import prior_of, toy_docs, toy_examples
 
 #: Enough to learn the toy language, and one step for tests that only need a changed model.
@@ -48,8 +50,11 @@ def update(nlp, labels, optimizer, *, texts=400, batch_size=8, seed=0):
 
 
 def worst_f1(nlp, labels):
-    scores = spacy_crup.evaluate(nlp, toy_docs(nlp.vocab, 60, labels.split(), seed=99))
-    return min(scores.per_label[label].f1 for label in labels.split())
+    """As `evaluate` scores it, which spends most of its time on explaining the mistakes."""
+    docs = toy_docs(nlp.vocab, 60, names := labels.split(), seed=99)
+    counted = list(map(Annotation.counted, annotations_of(docs, names), predict(nlp, docs)))
+    scores = score_entities(docs, counted, names)
+    return min(scores.per_label[label].f1 for label in names)
 
 
 @cache

@@ -61,6 +61,7 @@ def test_afresh_keeps_a_labels_parent_and_its_children(nlp):
         teach(nlp, docs_of(nlp, ["aspirin/DRUG or insulin/HORMONE"]), parent="DRUG", afresh=True)
 
 
+@pytest.mark.usefixtures("brief_ordinary_text")
 def test_afresh_forgets_only_the_corrections_of_a_stock_label(stock, tiny_encoder):
     nlp, twice = spacy.load(stock), spacy.load(stock)
     right = docs_of(nlp, ["Chen took aspirin/LOC in Oslo/LOC ."])

@@ -6,6 +6,7 @@ import zipfile
 from importlib.metadata import distribution
 
 from packaging.requirements import Requirement
+from spacy.cli.package import package
 
 from tests.support.tiny import entities
 from tests.support.training import SENTENCE
@@ -37,7 +38,7 @@ def test_a_wheel_works_with_spacy_alone(distilled, tmp_path):
     distilled.nlp.to_disk(tmp_path / "model")
     (site := tmp_path / "site").mkdir()
     link_with_requirements("spacy", site, set())
-    run("-m", "spacy", "package", "model", ".", "--name", "toy", "--build", "wheel", cwd=tmp_path)
+    package(tmp_path / "model", tmp_path, name="toy", create_sdist=False, create_wheel=True)
     (wheel,) = tmp_path.glob("en_toy-*/dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
@@ -45,6 +46,7 @@ def test_a_wheel_works_with_spacy_alone(distilled, tmp_path):
     lines = metadata.read_text().splitlines()
     required = [line.partition(": ")[2] for line in lines if line.startswith("Requires-Dist")]
     assert {Requirement(requirement).name for requirement in required} <= {"spacy"}
+    assert "# Model card" in lines
 
     # -S leaves out the environment's own packages.
     found = run("-S", "-c", USE, SENTENCE, cwd=tmp_path, env=os.environ | {"PYTHONPATH": "site"})

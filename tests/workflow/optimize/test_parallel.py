@@ -36,8 +36,8 @@ def test_a_child_agrees_after_the_parent_has_predicted(
 ):
     if method not in multiprocessing.get_all_start_methods():
         pytest.skip(f"This platform cannot {method}.")
-    if (method, component) == ("spawn", "crup_ner"):
-        pytest.skip("Spawning is slow, and both components have the same encoder.")
+    if method == "spawn" and component != "linear_ner":
+        pytest.skip("Spawning is slow, and all components have the same encoder.")
     expected = annotate(optimized, sentences)
     context = multiprocessing.get_context(method)
     results = context.Queue()
