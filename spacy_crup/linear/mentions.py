@@ -102,7 +102,7 @@ class Claims:
         return sorted(self._best(list(by_words.values())))
 
     def losses(self, winners: Sequence[Found]) -> Iterator[Loss]:
-        """Why each other candidate is none of them. A threshold is the cause only if it alone is."""
+        """Why the other candidates lose. A threshold is named only if nothing else is a cause."""
         thresholds = dict(zip(self._indices, self._thresholds, strict=True))
         by_words = {one[:2]: one for one in winners}
         for one, likelier in self._overlaps([LEAST_PROBABILITY] * len(self._indices)):

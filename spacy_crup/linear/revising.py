@@ -61,7 +61,7 @@ class RevisingDecoder(Decoder):
         return [one for one in chosen if one.label_index >= 0]
 
     def _record_passed_over(self, group: Group, chosen: Sequence[Found], chances: Tensor) -> None:
-        """`chances` (mentions, labels) are each child's, beside a sibling or none that was chosen."""
+        """`chances` (mentions, labels) are each child's. An index under 0 chooses the parent."""
         for row, index in (chances >= LEAST_PROBABILITY).nonzero().tolist():
             best = chosen[row]
             child = best._replace(label_index=index, confidence=float(chances[row, index]))
