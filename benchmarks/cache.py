@@ -9,11 +9,15 @@ from unittest.mock import patch
 
 import diskcache
 import safetensors.torch
+from torch import Tensor
 
 from spacy_crup.encoding.cache import FrozenText, MemoryCache
 from spacy_crup.encoding.encoder import Encoder, Words
+from spacy_crup.nn.ragged import RaggedLayout
+from spacy_crup.prior.scores import Design, LinearScores
 
 _MEMORY_MEGABYTES = 2048
+_DESIGN_WORDS = 100_000
 
 
 @contextmanager
@@ -35,6 +39,24 @@ def sharing_features(folder: Path | None) -> Iterator[None]:
         store = MemoryCache(_MEMORY_MEGABYTES) if disk is None else _FeatureStore(disk)
         with patch.object(Encoder, run_frozen.__name__, cached):
             yield
+
+
+@contextmanager
+def sharing_designs() -> Iterator[None]:
+    """Within the block, the prior reads a recent batch once. All pipelines must have one prior."""
+    read, recent = LinearScores.read, dict[bytes, Design]()
+
+    def cached(scores: LinearScores, features: Tensor, layout: RaggedLayout) -> Design:
+        if scores.prior is None:
+            return read(scores, features, layout)
+        key = blake2b(features.sum(dim=1).cpu().numpy().tobytes()).digest()
+        recent[key] = design = recent.pop(key, None) or read(scores, features, layout)
+        while sum(len(one.features) for one in recent.values()) > _DESIGN_WORDS:
+            del recent[next(iter(recent))]
+        return design
+
+    with patch.object(LinearScores, read.__name__, cached):
+        yield
 
 
 def _open(folder: Path) -> diskcache.Cache:

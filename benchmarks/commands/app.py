@@ -198,6 +198,7 @@ app.command("surface")(headline.surface)
 app.command("distill")(headline.distill)
 app.command("trust")(headline.trust)
 app.command("schema")(headline.schema)
+app.command("verdict")(headline.verdict)
 for command in (files.fetch, files.convert, files.report, speed.speed):
     app.command()(command)
 

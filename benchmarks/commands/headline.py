@@ -107,6 +107,20 @@ def _schema(
     return run_schema(experiment, base, part or (), whole, single, samples, corrections)
 
 
+def _verdict(
+    experiment: "Experiment",
+    base: Base = "en_core_web_sm",
+    part: Annotated[
+        list[str] | None, typer.Option(help="lessons, estimates. Default: both.")
+    ] = None,
+    samples: Annotated[int, count_option("How many random samples of each estimate.")] = 2,
+) -> "Result":
+    """Whether the verdict of learn is right. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.verdict import run_verdict
+
+    return run_verdict(experiment, base, part or (), samples)
+
+
 def _distill(
     experiment: "Experiment",
     base: Base = "en_core_web_sm",
@@ -126,3 +140,4 @@ shapes = protocol_command(_shapes, without=(*_FOR_ONE_CORPUS, "test_limit"))
 suite = protocol_command(_suite, without=(*_FOR_ONE_CORPUS, "test_limit"))
 surface = protocol_command(_surface, without=(*_FOR_ONE_CORPUS, "test_limit", "split", "corpus"))
 trust = protocol_command(_trust, without=_FOR_ONE_CORPUS)
+verdict = protocol_command(_verdict, without=(*_FOR_ONE_CORPUS, "test_limit"))

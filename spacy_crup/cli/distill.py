@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Option
 
-from spacy_crup.cli import shared
+from spacy_crup.cli import gate, shared
 from spacy_crup.cli.check import print_problems
+from spacy_crup.cli.naming import named
 from spacy_crup.cli.progress import showing_progress
-from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
+from spacy_crup.cli.report import HtmlOption, show_comparison
 from spacy_crup.terminal.console import print_note, print_warning
 from spacy_crup.terminal.options import ReadFlags, with_read_options
 
@@ -27,8 +29,9 @@ def distill(
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
     html: HtmlOption = None,
-    max_drop: MaxDropOption = None,
+    max_drop: gate.MaxDrop = None,
     options: ReadFlags,
+    context: typer.Context,
 ) -> None:
     """Write a pipeline with the same labels that needs only what its base needed."""
     shared.check_paths(model, output, *raw, *(gold or ()), dev, config, html=html)
@@ -56,5 +59,6 @@ def distill(
     for warning in result.warnings:
         print_warning(warning)
     assert result.comparison is not None
-    comparison = named(result.comparison, model, output, raw, [dev] if dev else [])
-    show_comparison(comparison, "distill", as_json=as_json, html=html, max_drop=max_drop)
+    comparison = named(result.comparison, context, model, output, text=[*raw, dev])
+    show_comparison(comparison, "distill", as_json=as_json, html=html)
+    gate.enforce(gate.failures_of(comparison, max_drop=max_drop), saved=output)

@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from spacy_crup.cli import shared
+from spacy_crup.cli import gate, shared
 from spacy_crup.cli.check import print_problems
 from spacy_crup.cli.report import HtmlOption, write_page
 from spacy_crup.output import require_outside
 from spacy_crup.terminal.console import print_warning, stdout
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
+
+_PROTECT_HELP = "The labels that --min-f1 covers. By default, all that are scored."
 
 
 @with_read_options
@@ -27,11 +29,15 @@ def evaluate(
     ] = False,
     as_json: shared.Json = False,
     html: HtmlOption = None,
+    min_f1: gate.MinF1 = None,
+    protect: Annotated[list[str] | None, Option(metavar="A,B", help=_PROTECT_HELP)] = None,
     gpu_id: GpuOption = -1,
     options: ReadFlags,
 ) -> None:
     """Score a model on annotated data: exact-span precision, recall and F1 for each label."""
     require_outside(html, model)
+    if protect and min_f1 is None:
+        raise typer.BadParameter("Say what they need with --min-f1.", param_hint="--protect")
     from spacy_crup.report.diagnosis import causes_table
     from spacy_crup.report.layout import mistake_lists
     from spacy_crup.report.measurements import Names
@@ -40,7 +46,7 @@ def evaluate(
     from spacy_crup.workflow.evaluate import evaluate
     from spacy_crup.workflow.load import load, use_gpu
 
-    chosen = parse_labels(labels)
+    chosen, protected = parse_labels(labels), parse_labels(protect, "--protect")
     use_gpu(gpu_id)
     nlp = load(model)
     corpus = as_corpus(data, nlp, options)
@@ -62,3 +68,11 @@ def evaluate(
             stdout.print("", render_mistakes(found))
         if errors and scores.mistakes:
             stdout.print("", render_table(causes_table(scores.mistakes)))
+    if min_f1 is not None:
+        measured = {
+            label: counts.f1
+            for label, counts in scores.per_label.items()
+            if scores.has_negatives and (counts.support or counts.predicted)
+        }
+        gated = {label: measured.get(label) for label in protected or scores.per_label}
+        gate.enforce(gate.shortfalls(gated, min_f1))

@@ -1,17 +1,17 @@
 """The `learn` and `import` commands."""
 
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from spacy_crup.cli import shared
+from spacy_crup.cli import gate, shared
 from spacy_crup.cli.check import print_problems
+from spacy_crup.cli.naming import named
 from spacy_crup.cli.progress import showing_progress
-from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
+from spacy_crup.cli.report import HtmlOption, show_comparison
 from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import GpuOption, ReadFlags, parse_labels, with_read_options
 
@@ -49,8 +49,11 @@ def learn(
     gpu_id: GpuOption = -1,
     as_json: shared.Json = False,
     html: HtmlOption = None,
-    max_drop: MaxDropOption = None,
+    max_drop: gate.MaxDrop = None,
+    min_f1: gate.MinF1 = None,
+    protect: gate.Protect = None,
     options: ReadFlags,
+    context: typer.Context,
 ) -> None:
     """Teach a model new labels, or more of those that it has, and report what changed."""
     data = data or []
@@ -58,7 +61,7 @@ def learn(
         raise typer.BadParameter("Give annotated files, --terms or --rules.", param_hint="DATA")
     inputs = (*data, terms, rules, text, dev, config)
     shared.check_paths(base, output, *inputs, html=html, encoder=encoder)
-    chosen = parse_labels(labels)
+    chosen, protected = parse_labels(labels), parse_labels(protect, "--protect")
 
     from spacy_crup.workflow.learn import learn
     from spacy_crup.workflow.learn.task_labels import known_labels
@@ -83,6 +86,7 @@ def learn(
             encoder=encoder,
             text=text,
             dev=dev,
+            protect=protected,
             config=config,
             seed=seed,
             options=options,
@@ -103,20 +107,10 @@ def learn(
     if report.encoder:
         print_note(f"The encoder is {report.encoder}. {start * is_new}".strip())
     assert report.comparison is not None
-    repeated = term_arguments(terms, report.mentions, text) + ["--afresh"] * afresh
-    if rules:
-        repeated += ["--rules", str(rules)]
-        repeated += ["--labels", ",".join(chosen)] if chosen and not terms else []
-    comparison = named(report.comparison, base, output, [text], data, repeated)
-    show_comparison(comparison, "learn", as_json=as_json, html=html, max_drop=max_drop)
-
-
-def term_arguments(terms: Path | None, labels: Iterable[str], text: Path | None) -> list[str]:
-    """What a command that learns again must repeat."""
-    if terms is None:
-        return []
-    raw = [] if text is None else ["--text", str(text)]
-    return ["--terms", str(terms), "--labels", ",".join(labels), *raw]
+    comparison = named(report.comparison, context, base, output, text=[text, dev], data=data)
+    show_comparison(comparison, "learn", as_json=as_json, html=html)
+    failures = gate.failures_of(comparison, max_drop=max_drop, min_f1=min_f1, on_damage=True)
+    gate.enforce(failures, saved=output)
 
 
 def _summary(report: "Report") -> str:

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Option
 
-from spacy_crup.cli import shared
+from spacy_crup.cli import gate, shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.report import HtmlOption, MaxDropOption, named, show_comparison
+from spacy_crup.cli.naming import named
+from spacy_crup.cli.report import HtmlOption, show_comparison
 from spacy_crup.errors import CrupError
 from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import ReadFlags, with_read_options
@@ -23,8 +25,9 @@ def optimize(
     ] = None,
     as_json: shared.Json = False,
     html: HtmlOption = None,
-    max_drop: MaxDropOption = None,
+    max_drop: gate.MaxDrop = None,
     options: ReadFlags,
+    context: typer.Context,
 ) -> None:
     """Write a faster and smaller pipeline, whose encoder runs in int8 on the CPU."""
     shared.check_paths(model, output, text, html=html)
@@ -42,5 +45,6 @@ def optimize(
         return
     speed_up = comparison.after.words_per_second / comparison.before.words_per_second
     print_note(f"Saved {output}. It ran {speed_up:.2f} times as fast.")
-    comparison = named(comparison, model, output, [text])
-    show_comparison(comparison, "optimize", as_json=as_json, html=html, max_drop=max_drop)
+    comparison = named(comparison, context, model, output, text=[text])
+    show_comparison(comparison, "optimize", as_json=as_json, html=html)
+    gate.enforce(gate.failures_of(comparison, max_drop=max_drop), saved=output)

@@ -10,8 +10,8 @@ from typer import Option
 
 from spacy_crup.cli import shared
 from spacy_crup.cli.check import print_problems
-from spacy_crup.cli.learn import term_arguments
-from spacy_crup.cli.report import HtmlOption, check_page, named, show_comparison, write_page
+from spacy_crup.cli.naming import named
+from spacy_crup.cli.report import HtmlOption, check_page, show_comparison, write_page
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
 from spacy_crup.output import require_new_output, require_outside
@@ -44,6 +44,7 @@ def teach(
     config: shared.Config = None,
     seed: shared.Seed = 0,
     options: ReadFlags,
+    context: typer.Context,
 ) -> None:
     """Answer the model's questions in a local web page. It learns as you go."""
     require_new_output(output)
@@ -64,7 +65,6 @@ def teach(
 
     chosen = parse_labels(labels) or []
     data = [*(examples or ()), answers]
-    names = (base, output, text, data, term_arguments(terms, chosen, text[0]))
     finished: list[Comparison] = []
     problems: list[Problem] = []
 
@@ -73,7 +73,10 @@ def teach(
         nlp, report = session.finish()
         assert report.comparison is not None
         save(nlp, output)
-        finished.append(comparison := named(with_unused(report.comparison, problems), *names))
+        comparison = with_unused(report.comparison, problems)
+        finished.append(
+            comparison := named(comparison, context, base, output, text=text, data=data)
+        )
         write_page(page, comparison.to_html(), "teach")
         verdict = comparison.verdict
         saved = f"The report is {page}, and your answers are in {answers}."
@@ -106,7 +109,7 @@ def teach(
         stderr.print("Stopped before a model was saved. Run the same command to go on.")
         raise typer.Exit(130)
     print_note(f"Saved {output}")
-    show_comparison(finished[0], "teach", as_json=False, html=None, max_drop=None)
+    show_comparison(finished[0], "teach")
 
 
 def _beside(output: Path, suffix: str) -> Path:

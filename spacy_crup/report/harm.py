@@ -1,43 +1,47 @@
-"""Whether the old labels' changes are enough to call them harmed, and how to say so."""
+"""Whether the old labels held, were harmed, or could not be watched, and how to say so."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from spacy_crup.report.measurements import Retention, Sample
+from spacy_crup.report.measurements import Measurements, Retention, Sample, Watch
 from spacy_crup.report.wording import counted, listed, percent, such_as
 from spacy_crup.scoring import Counts
 
-
-class _Bound(NamedTuple):
-    """Harm takes this many entities, and this many points in one label or in all together."""
-
-    entities: int
-    label_points: float
-    pooled_points: float
+#: Harm takes this many points and entities. A label with fewer entities is not measured.
+HARMFUL_POINTS = 3
+ENOUGH_ENTITIES = 5
 
 
-_CLEAR = _Bound(entities=5, label_points=5, pooled_points=2)
-#: A label that was taught again is meant to move, so it takes more entities to call that harm.
-_TAUGHT_FACTOR = 2
-_SUSPECTED = _Bound(entities=3, label_points=5, pooled_points=1)
+class Standing(NamedTuple):
+    """How an old label fared, and the evidence, if any, of its loss."""
+
+    label: str
+    status: Literal["held", "doubtful", "unwatched", "harmed"]
+    reason: str = ""
+    #: The taught labels that took its entities, or may have.
+    takers: tuple[str, ...] = ()
+    #: Whether that rests on what the label keeps, and on no text.
+    is_inferred: bool = False
 
 
-def clearly_harmed(sample: Sample, taught: Collection[str]) -> Retention | None:
-    """The label that was hit hardest, if the harm is clear without the changes in doubt."""
-    rows = {(row.label, row.measure): row for row in sample.retention}
-    settled = [_settled(row) for row in sample.retention]
-    enough = _TAUGHT_FACTOR * _CLEAR.entities
-    settled = [row for row in settled if row.label not in taught or _entities(row) >= enough]
-    worst = max(_harmed(settled, _CLEAR), key=_rank, default=None)
-    return worst and rows[worst.label, worst.measure]
+def standings(report: Measurements) -> list[Standing]:
+    """One for each label that the verdict covers. Those that lost most come first."""
+    rows = [(row, sample) for sample in report.samples for row in sample.retention]
+    rows.sort(key=lambda pair: -_entities(_settled(pair[0])))
+    labels = dict.fromkeys([*(row.label for row, _ in rows), *sorted(report.known)])
+    return [
+        _standing(label, [pair for pair in rows if pair[0].label == label], report)
+        for label in labels
+        if label in report.covered
+    ]
 
 
-def maybe_harmed(sample: Sample) -> Retention | None:
-    """As above, on less evidence. In a short text one entity can be the first sign."""
-    rows = sample.retention
-    harmed = [*_harmed(rows, _SUSPECTED), *_pooled(rows, _SUSPECTED._replace(entities=1))]
-    return max(harmed, key=_rank, default=None)
+def judged(row: Retention) -> Literal["held", "doubtful", "harmed"]:
+    """By this row alone, and without the changes that are just what the user taught."""
+    if (row := _settled(row)).loss < HARMFUL_POINTS:
+        return "held"
+    return "harmed" if _entities(row) >= ENOUGH_ENTITIES else "doubtful"
 
 
 def describe(row: Retention, sample: Sample) -> str:
@@ -62,33 +66,57 @@ def describe(row: Retention, sample: Sample) -> str:
     return f"It lost {what} in {sample.name}{such_as(lost)}."
 
 
-def _harmed(rows: Sequence[Retention], bound: _Bound) -> Iterator[Retention]:
-    yield from _pooled(rows, bound)
-    for row in rows:
-        if _entities(row) >= bound.entities and row.loss >= bound.label_points:
-            yield row
+def _standing(label: str, rows: list[tuple[Retention, Sample]], report: Measurements) -> Standing:
+    watch = report.watched.get(label)
+    if watch and label in report.taught:
+        # It is meant to move, so only gold and the watch can say whether it moved the right way.
+        rows = [pair for pair in rows if pair[0].measure == "f1"]
+    steady = {
+        row.measure
+        for row, _ in rows
+        if row.before.support >= ENOUGH_ENTITIES and row.loss < HARMFUL_POINTS
+    }
+    if "f1" in steady:
+        watch = None
+
+    for row, sample in rows:
+        if judged(row) == "harmed":
+            return Standing(label, "harmed", describe(row, sample), tuple(row.taken_by))
+    if watch and watch.status == "harmed":
+        return _inferred(label, watch)
+    for row, sample in _largest(rows):
+        if judged(row) == "doubtful" and row.before.support >= ENOUGH_ENTITIES:
+            return Standing(label, "doubtful", describe(row, sample), tuple(row.taken_by))
+    if watch and watch.status == "unclear":
+        return _inferred(label, watch)
+    return Standing(label, "held" if watch or steady else "unwatched")
 
 
-def _pooled(rows: Sequence[Retention], bound: _Bound) -> Iterator[Retention]:
-    """The labels that lost anything, if those of one measure together lost enough."""
-    for measure in {row.measure for row in rows}:
-        group = [row for row in rows if row.measure == measure]
-        before = sum((row.before for row in group), Counts())
-        pool = Retention("", measure, before, after=sum((row.after for row in group), Counts()))
-        if _entities(pool) >= bound.entities and pool.loss >= bound.pooled_points:
-            yield from (row for row in group if row.loss > 0)
+def _inferred(label: str, watch: Watch) -> Standing:
+    if watch.rival is None:
+        reason = (
+            f"The new examples of {label} contradict its earlier ones: they mark other kinds of "
+            "words, or leave its mentions unmarked."
+        )
+        return Standing(label, "harmed", reason, is_inferred=True)
+    if watch.status == "harmed":
+        reason = f"{watch.rival} claims the very words that {label} was taught, and will take many."
+        return Standing(label, "harmed", reason, (watch.rival,), is_inferred=True)
+    reason = f"{watch.rival} resembles {label}, and only text annotated for {label} can clear it."
+    return Standing(label, "unwatched", reason, (watch.rival,), is_inferred=True)
+
+
+def _largest(rows: Iterable[tuple[Retention, Sample]]) -> Iterator[tuple[Retention, Sample]]:
+    """For each measure, the row with the most entities. In a smaller one, a slip means little."""
+    by_size = sorted(rows, key=lambda pair: pair[0].before.support)
+    yield from {row.measure: (row, sample) for row, sample in by_size}.values()
 
 
 def _settled(row: Retention) -> Retention:
-    """As if the entities in doubt had not changed."""
-    added, lost = row.in_doubt.false_positives, row.in_doubt.false_negatives
-    return replace(row, after=row.after + Counts(lost, -added, -lost))
+    added, lost = row.as_taught.false_positives, row.as_taught.false_negatives
+    return replace(row, after=row.after + Counts(lost, -added, -lost), as_taught=Counts())
 
 
 def _entities(row: Retention) -> int:
     """Not the sum, because an entity that moves is both lost and added."""
     return max(row.lost, row.added)
-
-
-def _rank(row: Retention) -> tuple[int, int, str]:
-    return _entities(row), row.lost, row.label

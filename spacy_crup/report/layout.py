@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from spacy_crup.report.estimate import estimate
 from spacy_crup.report.measurements import (
     ChangedWords,
     Measurements,
@@ -13,7 +14,7 @@ from spacy_crup.report.measurements import (
 )
 from spacy_crup.report.mistakes import Mistake
 from spacy_crup.report.terms import TermFindings
-from spacy_crup.report.wording import NOT_MEASURED, counted, listed, percent
+from spacy_crup.report.wording import NOT_MEASURED, counted, listed, percent, points
 from spacy_crup.scoring import Counts, Scores
 
 _SCORE_HEADER = ("Precision", "Recall", "F1", "Support")
@@ -93,6 +94,9 @@ def overview(comparison: Measurements) -> str:
             f"Of {counted(fit.texts, 'example')} checked, {fit.right_after:,} now come out as "
             f"annotated; {fit.right_before:,} did before."
         )
+    in_text = {row.label for sample in comparison.samples for row in sample.retention}
+    if watched := sorted(comparison.watched.keys() - in_text):
+        sentences.append(f"No text has {listed(watched)}, so the model's own record stood in.")
     return " ".join([*sentences, *comparison.unused])
 
 
@@ -125,6 +129,12 @@ def _new_labels(comparison: Measurements) -> Table:
         if comparison.texts
     ]
     notes = [f"Scored on {comparison.scored_on}."] * any(one.scores for one in results.values())
+    notes += [
+        f"{label} is likely to score F1 {points(low)} to {points(high)} on more such text."
+        for label, new in results.items()
+        if new.fair
+        for low, high in [estimate(new.fair).f1]
+    ]
     if ordinary is not None:
         notes += [
             f"{label} has {counted(count, 'stray')} in ordinary text, or "
@@ -151,7 +161,7 @@ def _terms(terms: TermFindings, most: int) -> Table:
 
 
 def _shown_scores(result: NewLabel) -> tuple[Counts | None, bool]:
-    return None if "seen" in result.caveats else result.scores, "picked" not in result.caveats
+    return result.fair, "picked" not in result.caveats
 
 
 def _score_cells(counts: Counts | None, shows_precision: bool) -> tuple[str, ...]:

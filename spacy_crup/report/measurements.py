@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from spacy_crup.annotations import Entity
+from spacy_crup.report.estimate import estimate
 from spacy_crup.report.mistakes import Mistake
 from spacy_crup.report.terms import TermFindings
 from spacy_crup.scoring import Counts
@@ -29,6 +30,11 @@ class NewLabel:
     carved_from: str | None = None
 
     @property
+    def fair(self) -> Counts | None:
+        """The scores, unless they come from texts that it learned from."""
+        return None if "seen" in self.caveats else self.scores
+
+    @property
     def drop(self) -> float | None:
         if self.scores is None or self.f1_before is None:
             return None
@@ -36,7 +42,9 @@ class NewLabel:
 
     def to_dict(self) -> dict[str, Any]:
         scores = None if self.scores is None else self.scores.to_dict()
-        return {**asdict(self), "scores": scores, "caveats": list(self.caveats), "drop": self.drop}
+        likely = self.fair and estimate(self.fair)._asdict()
+        derived = {"caveats": list(self.caveats), "drop": self.drop, "estimate": likely}
+        return {**asdict(self), "scores": scores, **derived}
 
 
 @dataclass(frozen=True)
@@ -52,8 +60,8 @@ class Retention:
     explained: int = 0
     #: How many of the lost entities each taught label took.
     taken_by: dict[str, int] = field(default_factory=dict)
-    #: The part of `after`'s errors that may be just what the user wanted to teach.
-    in_doubt: Counts = field(default_factory=Counts)
+    #: The part of `after`'s errors that is just what the user taught, and so no damage.
+    as_taught: Counts = field(default_factory=Counts)
 
     @property
     def score_before(self) -> float:
@@ -96,6 +104,14 @@ class ChangedWords(NamedTuple):
     #: The later entity's words, where they differ from `text`.
     after_text: str | None
     times: int
+
+
+class Watch(NamedTuple):
+    """What an old label keeps of its examples says about it, without any text."""
+
+    status: Literal["held", "unclear", "harmed"]
+    #: The taught label that is the cause, unless that is the label itself.
+    rival: str | None = None
 
 
 @dataclass(frozen=True)
@@ -168,10 +184,14 @@ class Names:
 
     old: str = "OLD"
     new: str = "NEW"
+    #: A folder that does not exist yet.
+    again: str = "OUTPUT"
     text: tuple[str, ...] = ("TEXT",)
     data: tuple[str, ...] = ("DATA",)
-    #: The options that name a term list, if it learned from one.
-    terms: tuple[str, ...] = ()
+    #: Those of the user's options that each command should be given.
+    learn_options: tuple[str, ...] = ()
+    compare_options: tuple[str, ...] = ()
+    evaluate_options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -197,6 +217,10 @@ class Measurements(Sample):
     rules: dict[str, int] = field(default_factory=dict)
     #: A sentence for each part of the input that was not used.
     unused: tuple[str, ...] = ()
+    #: The old labels that can be judged without any text that mentions them.
+    watched: dict[str, Watch] = field(default_factory=dict)
+    #: The old labels that the user has limited the verdict to.
+    protected: frozenset[str] | None = None
 
     @property
     def samples(self) -> list[Sample]:
@@ -206,9 +230,15 @@ class Measurements(Sample):
         return [self, self.ordinary] if self.texts else [self.ordinary]
 
     @property
+    def covered(self) -> frozenset[str]:
+        """The old labels that the verdict and the gate are about."""
+        return self.known if self.protected is None else self.protected
+
+    @property
     def largest_loss(self) -> float | None:
-        """The most points a label lost in any text; None if unmeasured."""
-        losses = [row.loss for sample in self.samples for row in sample.retention]
+        """The most points a covered label lost in any text; None if unmeasured."""
+        rows = (row for sample in self.samples for row in sample.retention)
+        losses = [row.loss for row in rows if row.label in self.covered]
         return max(0.0, *losses) if losses else None
 
 

@@ -1,25 +1,27 @@
-"""The report's first words: safe to ship, a draft, or damaged; why; and what to run next."""
+"""The report's first words: safe to ship, a draft, or damaged; why; and what to run next.
 
-from collections.abc import Iterator
+`python -m benchmarks verdict` measures these rules, and those of `harm`, against held-out gold.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from spacy_crup.report import harm
-from spacy_crup.report.measurements import Measurements, NewLabel, OrdinarySample, Retention
-from spacy_crup.report.notes import ENOUGH_MENTIONS
-from spacy_crup.report.wording import counted, listed, percent, such_as
-from spacy_crup.terminal.quoting import join_command
+from spacy_crup.report import advice
+from spacy_crup.report.advice import Step
+from spacy_crup.report.estimate import estimate
+from spacy_crup.report.harm import Standing, standings
+from spacy_crup.report.measurements import Measurements, NewLabel
+from spacy_crup.report.wording import counted, listed, points, such_as
+from spacy_crup.scoring import Counts
 
 Status = Literal["safe", "draft", "damaged"]
 
-#: With fewer, one entity in seven could have changed without any of them showing it (p = 0.05).
-ENOUGH_ENTITIES = 20
-#: Per 1,000 words. That is about all four CoNLL labels together, in text dense with names.
-FLOOD_RATE = 100
+#: A label is good if all of its F1's interval lies above this.
+_GOOD_F1 = 0.6
+_USELESS_F1 = 0.2
+#: Per 1,000 words of ordinary text.
 _MOST_STRAYS = 1
-_LEAST_F1 = 0.7
-_LEAST_FIT = 0.9
 _HEADLINES = {"safe": "Safe to ship.", "draft": "A draft.", "damaged": "Damaged."}
 
 
@@ -28,186 +30,122 @@ class Verdict:
     status: Status
     headline: str
     reason: str
-    #: A sentence that leads to `next_command`.
+    #: A sentence that leads to `next_command`, which is empty if no command would help.
     advice: str
     next_command: str
 
 
-class _Step(NamedTuple):
-    advice: str
-    command: tuple[str, ...]
-
-
 def decide(report: Measurements) -> Verdict:
     """The gravest finding decides."""
-    uncertainties = chain(_doubts_about_taught_labels(report), _doubts_about_old_labels(report))
-    findings: dict[Status, Iterator[tuple[str, _Step]]] = {
-        "damaged": _damage(report),
-        "draft": chain(uncertainties, _gaps(report)),
-        "safe": _success(report),
-    }
-    return next(
-        Verdict(status, _HEADLINES[status], reason, step.advice, join_command(step.command))
-        for status, found in findings.items()
-        for reason, step in found
+    return next(_findings(report, standings(report)))
+
+
+def _findings(report: Measurements, old: Sequence[Standing]) -> Iterator[Verdict]:
+    names, scores = report.names, {label: new.fair for label, new in report.new_labels.items()}
+    uncleared = [one for one in old if one.status != "held"]
+    # Every draft names the labels that were not cleared, whatever its first reason is.
+    rest = _about_uncleared(uncleared)
+
+    for one in (one for one in old if one.status == "harmed"):
+        yield _verdict("damaged", _mend(report, one), one.reason)
+
+    scored = sorted(((one.f1, label, one) for label, one in scores.items() if one))
+    for f1, label, counts in scored:
+        if (interval := estimate(counts).f1).low < _GOOD_F1:
+            reason = _about_scores(label, report.new_labels[label], counts)
+            if f1 < _USELESS_F1 and interval.high < _GOOD_F1:
+                yield _verdict(
+                    "draft", advice.check_data(names), reason, rest, headline="Not working."
+                )
+            yield _verdict("draft", advice.learn_more(names), reason, rest)
+
+    for label in (label for label, counts in scores.items() if counts is None):
+        yield from _without_score(report, label, rest)
+
+    for _, label, counts in scored:
+        new = report.new_labels[label]
+        if "picked" in new.caveats and (doubt := _doubt_about_precision(report, label)):
+            reason = _about_scores(label, new, counts)
+            yield _verdict("draft", advice.learn_more(names), reason, doubt, rest)
+
+    facts = [_about_scores(label, report.new_labels[label], one) for _, label, one in scored[:1]]
+    if uncleared:
+        step = advice.compare_on_more(names, [one.label for one in uncleared])
+        yield _verdict("draft", step, rest, *facts)
+    if not old and not scores:
+        yield _verdict("draft", Step(""), "Neither pipeline has a label, so nothing was measured.")
+    others = ["No other taught label scores lower."] * (len(scored) > 1)
+    yield _verdict("safe", advice.package(names), *facts, *others, _about_held(report, old))
+
+
+def _verdict(status: Status, step: Step, *sentences: str, headline: str | None = None) -> Verdict:
+    return Verdict(status, headline or _HEADLINES[status], " ".join(filter(None, sentences)), *step)
+
+
+def _mend(report: Measurements, harmed: Standing) -> Step:
+    for label in harmed.takers:
+        if (new := report.new_labels.get(label)) and new.carved_from == harmed.label:
+            return advice.learn_from(report.names, label, harmed.label)
+    if harmed.is_inferred:
+        return advice.compare_on_more(report.names, [harmed.label])
+    return advice.keep_old()
+
+
+def _without_score(report: Measurements, label: str, rest: str) -> Iterator[Verdict]:
+    """A corrected label needs none, if its corrections took and some text has cleared it."""
+    names, fit = report.names, report.examples
+    if fit and any(mistake.label == label for mistake in fit.mistakes):
+        wrong = f"{fit.texts - fit.right_after:,} of {counted(fit.texts, 'example')}"
+        words = such_as(mistake.text for mistake in fit.mistakes).removeprefix(",")
+        yield _verdict(
+            "draft",
+            advice.check_data(names),
+            f"It still gets {wrong} wrong, on words{words}.",
+            rest,
+        )
+    if label not in report.known or label in report.watched:
+        gap = f"{label} has no score yet, for want of annotated text that it has not learned from."
+        is_lesson = label not in report.known and (fit or report.terms)
+        step = advice.learn_more(names) if is_lesson else advice.compare_on_more(names, [label])
+        yield _verdict("draft", step, gap, rest)
+
+
+def _doubt_about_precision(report: Measurements, label: str) -> str:
+    """Picked texts cannot show false alarms, so other text must show that the label is rare."""
+    new, ordinary = report.new_labels[label], report.ordinary
+    if new.flood:
+        return f"It floods {report.name}, with {new.per_thousand_words:,.0f} per 1,000 words."
+    if ordinary is None:
+        return "False alarms elsewhere were not measured, for want of texts without it."
+    if ordinary.stray_rate(label) <= _MOST_STRAYS:
+        return ""
+    words = (one.after_text or one.text for one in ordinary.changed_words if one.after == label)
+    strays = counted(ordinary.strays[label], "prediction")
+    return f"Nothing shows whether it is right in its {strays} in ordinary text{such_as(words)}."
+
+
+def _about_scores(label: str, new: NewLabel, counts: Counts) -> str:
+    likely = estimate(counts)
+    texts = " in texts picked for it" * ("picked" in new.caveats)
+    leaning = f"It finds {likely.finds}: " if likely.finds else "It finds "
+    alarms = counted(counts.false_positives, "false alarm")
+    return (
+        f"{label} scores F1 {points(counts.f1)}{texts}, likely between {points(likely.f1.low)} and "
+        f"{points(likely.f1.high)}. {leaning}{counts.true_positives:,} of "
+        f"{counted(counts.support, 'mention')}, with {alarms}."
     )
 
 
-def _damage(report: Measurements) -> Iterator[tuple[str, _Step]]:
-    for sample in report.samples:
-        if row := harm.clearly_harmed(sample, report.taught):
-            yield harm.describe(row, sample), _mend(report, row)
-    for label, new in report.new_labels.items():
-        rate = report.ordinary.stray_rate(label) if report.ordinary else 0
-        if rate > FLOOD_RATE:
-            yield _strays(report, label), _correct(report)
-        # Text that is all about a label is dense too, and ordinary text tells the two apart.
-        elif new.flood and (report.ordinary is None or rate > _MOST_STRAYS):
-            yield _flood(report, label), _correct(report)
+def _about_uncleared(uncleared: Sequence[Standing]) -> str:
+    reasons = [one.reason for one in uncleared if one.reason][:1]
+    unwatched = sorted(one.label for one in uncleared if one.status == "unwatched")
+    if any(not one.reason for one in uncleared) or len(unwatched) > 1:
+        reasons.append(f"Too little text was there to watch {listed(unwatched)}.")
+    return " ".join(reasons)
 
 
-def _doubts_about_old_labels(report: Measurements) -> Iterator[tuple[str, _Step]]:
-    for sample in report.samples:
-        if row := harm.maybe_harmed(sample):
-            step = _carve(report, row) or _look(report, "See whether such changes are right:")
-            yield harm.describe(row, sample), step
-
-
-def _doubts_about_taught_labels(report: Measurements) -> Iterator[tuple[str, _Step]]:
-    fit, ordinary = report.examples, report.ordinary
-    well_scored = all(map(_is_well_scored, report.new_labels.values()))
-    if fit and fit.right_after < _LEAST_FIT * fit.texts and not well_scored:
-        wrong = f"{fit.texts - fit.right_after:,} of {counted(fit.texts, 'example')}"
-        words = such_as(mistake.text for mistake in fit.mistakes).removeprefix(",")
-        step = _errors(report, "Check their annotation, and add more like them:", report.names.data)
-        yield f"It still gets {wrong} wrong, on words{words}.", step
-    for label, new in report.new_labels.items():
-        if new.flood:
-            yield _flood(report, label), _look(report, "See whether they are right:")
-        if ordinary and _has_too_many_strays(ordinary, label, new):
-            yield _strays(report, label), _carve_label(report, label) or _correct(report)
-        if new.scores and _is_well_scored(new) and new.scores.f1 < _LEAST_F1:
-            reason = f"{label} scores only F1 {percent(new.scores.f1)} on {report.scored_on}."
-            yield reason, _annotate(report, label)
-
-
-def _gaps(report: Measurements) -> Iterator[tuple[str, _Step]]:
-    """What was not measured well enough to vouch for."""
-    more_text = _look(report, "Compare on more text of the kind that it will see:", "MORE_TEXT")
-    if report.known and (compared := _entities(report, report.known)) < ENOUGH_ENTITIES:
-        few = counted(compared, "entity", "entities")
-        yield f"The text has {few} of the old labels, too few to show that they held.", more_text
-    for label, new in report.new_labels.items():
-        if _is_well_scored(new):
-            if "picked" in new.caveats and report.ordinary is None:
-                reason = f"{label} was scored on picked texts, which cannot show its precision."
-                yield reason, _annotate(report, label)
-        elif label not in report.known:
-            gap = "has no score yet, for want of annotated text that it has not learned from"
-            if new.scores and "seen" not in new.caveats:
-                gap = f"was scored on {counted(new.scores.support, 'mention')}, too few to trust"
-            held = "No damage was found, but " * bool(report.known)
-            yield f"{held}{label} {gap}.", _annotate(report, label)
-        elif _entities(report, frozenset([label])) < ENOUGH_ENTITIES:
-            yield f"Too few other mentions of {label} were seen to show that they held.", more_text
-    if not report.known and not report.new_labels:
-        yield "Neither pipeline has an entity label, so nothing was measured.", more_text
-
-
-def _success(report: Measurements) -> Iterator[tuple[str, _Step]]:
-    facts = [
-        f"{label} scores F1 {percent(new.scores.f1)} on {new.scores.support:,} mentions"
-        if "picked" not in new.caveats
-        else f"{label} finds {new.scores.true_positives:,} of {new.scores.support:,} mentions"
-        for label, new in report.new_labels.items()
-        if new.scores and _is_well_scored(new)
-    ]
-    if (fit := report.examples) and report.known & report.new_labels.keys():
-        facts.append(f"it gets {fit.right_after:,} of {counted(fit.texts, 'example')} right")
-    if report.known:
-        rows = [row for sample in report.samples for row in sample.retention]
-        lost, total = sum(max(row.lost, 0) for row in rows), _entities(report, report.known)
-        facts.append(f"the old labels lost {f'{lost:,}' if lost else 'none'} of {total:,} entities")
-    reason = listed(facts)
-    if not reason.startswith(tuple(report.new_labels)):
-        reason = reason[0].upper() + reason[1:]
-    yield f"{reason}.", _Step("Package it:", ("spacy", "package", report.names.new, "."))
-
-
-def _has_too_many_strays(ordinary: OrdinarySample, label: str, new: NewLabel) -> bool:
-    strays = ordinary.strays.get(label, 0)
-    # A label such as PERSON belongs in ordinary text, so good gold excuses its mere additions.
-    if strays and _is_well_scored(new) and "picked" not in new.caveats:
-        strays = sum(row.taken_by.get(label, 0) for row in ordinary.retention)
-    return 1000 * strays > _MOST_STRAYS * ordinary.words
-
-
-def _is_well_scored(new: NewLabel) -> bool:
-    return bool(new.scores and new.scores.support >= ENOUGH_MENTIONS and "seen" not in new.caveats)
-
-
-def _entities(report: Measurements, labels: frozenset[str]) -> int:
-    rows = (row for sample in report.samples for row in sample.retention)
-    return sum(row.before.support for row in rows if row.label in labels)
-
-
-def _strays(report: Measurements, label: str) -> str:
-    sample = report.ordinary
-    assert sample is not None
-    words = (one.after_text or one.text for one in sample.changed_words if one.after == label)
-    times = counted(sample.strays[label], "time")
-    return f"{label} turns up {times} in {sample.words:,} words of ordinary text{such_as(words)}."
-
-
-def _flood(report: Measurements, label: str) -> str:
-    rate = report.new_labels[label].per_thousand_words
-    return f"{label} floods {report.name}, with {rate:,.0f} predictions per 1,000 words."
-
-
-def _mend(report: Measurements, row: Retention) -> _Step:
-    if report.taught:
-        return _carve(report, row) or _correct(report)
-    return _carve(report, row) or _look(report, "Keep the old pipeline, unless these are right:")
-
-
-def _carve(report: Measurements, row: Retention) -> _Step | None:
-    carved = (label for label, new in report.new_labels.items() if new.carved_from == row.label)
-    return next((_carve_label(report, label) for label in carved if label in row.taken_by), None)
-
-
-def _carve_label(report: Measurements, label: str) -> _Step | None:
-    if (parent := report.new_labels[label].carved_from) is None:
-        return None
-    return _learn(report, f"If {label} is a kind of {parent}, say so:", "--from", parent)
-
-
-def _correct(report: Measurements) -> _Step:
-    if report.rules and not (report.examples or report.terms):
-        return _learn(report, "Unless you meant this, narrow the rules and learn again:")
-    advice = "Annotate sentences with such words as they should be, and learn again with them:"
-    return _learn(report, advice, "CORRECTIONS")
-
-
-def _learn(report: Measurements, advice: str, *arguments: str) -> _Step:
-    names = report.names
-    command = ("learn", names.old, *names.data, *arguments, *names.terms, "-o", f"{names.new}-2")
-    return _Step(advice, ("spacy-crup", *command))
-
-
-def _look(report: Measurements, advice: str, *text: str) -> _Step:
-    names = report.names
-    command = ("compare", names.old, names.new, *(text or names.text), "--html", "comparison.html")
-    return _Step(advice, ("spacy-crup", *command))
-
-
-def _errors(report: Measurements, advice: str, data: tuple[str, ...]) -> _Step:
-    return _Step(advice, ("spacy-crup", "evaluate", report.names.new, *data, "--errors"))
-
-
-def _annotate(report: Measurements, label: str) -> _Step:
-    if label not in report.taught or (label in report.rules and not report.examples):
-        data = report.names.text if report.new_labels[label].scores else report.names.data
-        data = data or ("DATA",)
-        return _errors(report, f"See its mistakes in text that is annotated for {label}:", data)
-    command = ("suggest", report.names.new, *report.names.text, "-o", "next.jsonl")
-    return _Step("Let it pick raw texts for you to annotate next:", ("spacy-crup", *command))
+def _about_held(report: Measurements, old: Sequence[Standing]) -> str:
+    if not old:
+        return ""
+    which = "protected" if report.protected else "old"
+    return f"The {which} label held." if len(old) == 1 else f"All {len(old)} {which} labels held."

@@ -77,6 +77,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
+def points(ratio: float) -> str:
+    """In whole points, for a figure that is no more certain than that. Never rounded up to 100."""
+    return f"{100 * ratio if ratio == 1 else min(100 * ratio, 99):.0f}"
+
+
 def percent(ratio: float) -> str:
     """Never rounded up to a perfect score."""
     return f"{100 * ratio if ratio == 1 else min(100 * ratio, 99.9):.1f}"

@@ -18,7 +18,7 @@ GpuOption = Annotated[int, typer.Option("--gpu-id", min=-1, help="The GPU to use
 ReadFlags: TypeAlias = "ReadOptions"
 
 #: For each field of `ReadOptions`: the placeholder for its value (none for a switch), and its help.
-_FLAGS = {
+READ_FLAGS = {
     "tag_names": ("NAMES", "Names for numbered tags: in order (O,B-PER) or by id (7=DRUG,9=DOSE)."),
     "tag_column": ("COLUMN", "The column of tags: a number from 1, header or JSON key, or 3,4."),
     "word_column": ("COLUMN", "The column of words: a number from 1, a header or a JSON key."),
@@ -37,32 +37,32 @@ def with_read_options(command: Callable[..., Returned]) -> Callable[..., Returne
     def wrapper(*arguments: Any, **keywords: Any) -> Returned:
         from spacy_crup.corpus import ReadOptions
 
-        fields = {name: keywords.pop(name) for name in _FLAGS if name in keywords}
+        fields = {name: keywords.pop(name) for name in READ_FLAGS if name in keywords}
         if fields.get("tag_names") is not None:
             fields["tag_names"] = _parse_tag_names(fields["tag_names"])
         return command(*arguments, options=ReadOptions(**fields), **keywords)
 
     signature = inspect.signature(command)
     parameters = [item for item in signature.parameters.values() if item.name != "options"]
-    parameters += map(_flag, _FLAGS)
+    parameters += map(_flag, READ_FLAGS)
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {item.name: item.annotation for item in parameters}
     return wrapper
 
 
-def parse_labels(values: list[str] | None) -> list[str] | None:
+def parse_labels(values: list[str] | None, option: str = "--labels") -> list[str] | None:
     """Each value is read as a CSV row, so that a label with a comma can be quoted."""
     if not values:
         return None
     rows = csv.reader((" ".join(value.splitlines()) for value in values), skipinitialspace=True)
     labels = [label.strip() for row in rows for label in row if label.strip()]
     if not labels:
-        raise typer.BadParameter("Name at least one label.", param_hint="--labels")
+        raise typer.BadParameter("Name at least one label.", param_hint=option)
     return list(dict.fromkeys(labels))
 
 
 def _flag(name: str) -> inspect.Parameter:
-    metavar, description = _FLAGS[name]
+    metavar, description = READ_FLAGS[name]
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         metavar=metavar,

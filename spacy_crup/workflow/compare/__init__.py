@@ -8,11 +8,14 @@ from spacy.language import Language
 
 from spacy_crup.corpus import ReadOptions
 from spacy_crup.errors import CrupError
+from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.report import Comparison
+from spacy_crup.report.measurements import Watch
 from spacy_crup.workflow.compare.intended import IntendedChanges, changes_between, was_learned
 from spacy_crup.workflow.compare.new_labels import judge_new_labels
 from spacy_crup.workflow.compare.samples import fit_of, ordinary_sample, own_sample
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, ordinary_docs, take_snapshot
+from spacy_crup.workflow.compare.watching import watch
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.load import load
 from spacy_crup.workflow.unused import with_unused
@@ -26,6 +29,7 @@ def compare(
     options: ReadOptions | None = None,
     labels: Collection[str] | None = None,
     parents: Mapping[str, str] | None = None,
+    protect: Collection[str] | None = None,
 ) -> Comparison:
     """Run both pipelines on the same tokens, of `text` and of ordinary text, and judge the change.
 
@@ -36,6 +40,7 @@ def compare(
     labels: The labels that `text` is annotated for. By default, those that occur in it.
     parents: For a label of `new`, the label of `old` that it is a kind of, so that taking its
         entities is no loss. What `learn` recorded in `new` is known without this.
+    protect: The labels of `old` that the verdict covers; by default, all.
     """
     old, new = (model if isinstance(model, Language) else load(model) for model in (old, new))
     corpus = as_corpus(text, new, options, allow_raw=True)
@@ -45,7 +50,9 @@ def compare(
         ordinary_docs(new),
         trained_on={doc.text for doc in corpus.docs} if was_learned(corpus, new) else (),
     )
-    before, after = take_snapshot(old, texts), take_snapshot(new, texts)
+    before = take_snapshot(old, texts)
+    protected = protected_labels(protect, before)
+    after = take_snapshot(new, texts)
     for label, parent in (parents or {}).items():
         if label not in after.labels or parent not in before.labels:
             raise CrupError(
@@ -53,7 +60,18 @@ def compare(
                 f"first label and the old pipeline the second."
             )
     comparison = compare_snapshots(before, after, texts, changes_between(old, new, parents or {}))
-    return with_unused(comparison, corpus.problems)
+    return with_unused(replace(comparison, protected=protected), corpus.problems)
+
+
+def protected_labels(labels: Collection[str] | None, before: Snapshot) -> frozenset[str] | None:
+    """A misspelt label would protect nothing, so it is refused."""
+    protected = None if labels is None else frozenset(as_labels(labels))
+    if unknown := sorted((protected or set()) - before.labels):
+        raise CrupError(
+            f"The old pipeline has no label {', '.join(unknown)} to protect. "
+            f"Its labels are: {', '.join(sorted(before.labels)) or 'none'}."
+        )
+    return protected
 
 
 def compare_snapshots(
@@ -67,15 +85,17 @@ def compare_snapshots(
     """`new_labels` are those to score as taught: by default, those that only `after` has."""
     new_labels = after.labels - before.labels if new_labels is None else new_labels
     intended = replace(intended, taught=intended.taught & after.labels)
-    ordinary = ordinary_sample(before, after, texts, intended)
+    renamed = (before.labels - after.labels) & set().union(*intended.parents.values())
     return Comparison(
-        **vars(own_sample(before, after, texts, intended, control=ordinary)),
+        **vars(own_sample(before, after, texts, intended)),
         new_labels=judge_new_labels(before, after, texts, new_labels, intended),
         scored_on="the annotated text",
         before=before.cost,
         after=after.cost,
         known=before.labels,
         taught=intended.taught,
-        ordinary=ordinary,
+        ordinary=ordinary_sample(before, after, texts, intended),
         examples=fit_of(before, after, texts.examples),
+        watched=dict.fromkeys(renamed, Watch("held"))
+        | watch(before.memory, after.memory, intended),
     )

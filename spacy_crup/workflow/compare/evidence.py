@@ -5,7 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from spacy_crup.annotations import Entity, is_annotated
 from spacy_crup.report.measurements import Caveat
-from spacy_crup.scoring import Annotation, has_negatives
+from spacy_crup.scoring import Annotation, Region, has_negatives
+from spacy_crup.workflow.compare.snapshot import Snapshot, Texts
+
+GoldAndEarlier = tuple[Annotation, Sequence[Entity]]
 
 #: Picked texts nearly all mention the label, and are short. CoNLL has 36 PER per 1,000 words.
 _PICKED_SHARE = 2 / 3
@@ -34,7 +37,26 @@ def caveats_for(
     return tuple(caveat for caveat, holds in found.items() if holds)
 
 
-def carved_from(label: str, docs: Iterable[tuple[Annotation, Sequence[Entity]]]) -> str | None:
+def gold_beside_earlier(before: Snapshot, texts: Texts) -> list[GoldAndEarlier]:
+    """The user's docs and examples, each with the old pipeline's entities."""
+    own = zip(texts.annotations, before.own.entities, strict=True)
+    examples = zip(texts.examples, before.examples.entities, strict=True)
+    return [*own] if texts.only_examples else [*own, *examples]
+
+
+def takes_in(docs: Iterable[GoldAndEarlier]) -> set[tuple[str, str]]:
+    """Each gold label, with every other label that the old pipeline gave to some of its words."""
+    return {
+        (marked.label, old.label)
+        for gold, entities in docs
+        for region in [Region(entities)]
+        for marked in gold.entities
+        for old in region.touching(marked)
+        if old.label != marked.label
+    }
+
+
+def carved_from(label: str, docs: Iterable[GoldAndEarlier]) -> str | None:
     """The label that the old pipeline's entities give to most of `label`'s gold mentions."""
     earlier_labels: Counter[str | None] = Counter()
     for gold, entities in docs:

@@ -12,9 +12,10 @@ from spacy.tokens import Doc
 from spacy_crup.annotations import Entity
 from spacy_crup.corpus import Corpus
 from spacy_crup.pipeline.ruling import Ruling
-from spacy_crup.report.notes import ENOUGH_MENTIONS
 from spacy_crup.workflow.history import steps
 from spacy_crup.workflow.rulings import ruling_on
+
+_TELLING_MENTIONS = 50
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class IntendedChanges:
     parents: Mapping[str, frozenset[str]] = field(default_factory=dict)
     #: What the new pipeline's rules decide in a doc.
     ruling: Callable[[Doc], Ruling] = lambda doc: Ruling(())
+    #: The labels that were started afresh, and so are meant to be nothing like what they were.
+    forgotten: frozenset[str] = frozenset()
 
     def inherits(self, later: Entity, earlier: Entity) -> bool:
         return later[:2] == earlier[:2] and earlier.label in self.parents.get(later.label, ())
@@ -37,16 +40,16 @@ def changes_between(old: Language, new: Language, parents: Mapping[str, str]) ->
 
 
 def coming_changes(
-    nlp: Language, taught: Iterable[str], parents: Mapping[str, str]
+    nlp: Language, taught: Iterable[str], parents: Mapping[str, str], *, afresh: bool = False
 ) -> IntendedChanges:
     """What `changes_between` will find once `nlp` has learned `taught`."""
-    step = {"mentions": dict.fromkeys(taught), "parents": parents}
+    step = {"mentions": dict.fromkeys(taught), "parents": parents, "afresh": afresh}
     return _follow(nlp, [*steps(nlp), step], since=len(steps(nlp)))
 
 
 def was_learned(corpus: Corpus, nlp: Language) -> bool:
     """The history holds no text, only counts. Large ones seldom match by chance."""
-    return corpus.mentions.total() >= ENOUGH_MENTIONS and any(
+    return corpus.mentions.total() >= _TELLING_MENTIONS and any(
         (step.get("texts"), step.get("mentions")) == (corpus.texts, dict(corpus.mentions))
         for step in steps(nlp)
     )
@@ -54,10 +57,12 @@ def was_learned(corpus: Corpus, nlp: Language) -> bool:
 
 def _follow(nlp: Language, history: list[dict[str, Any]], since: int) -> IntendedChanges:
     taught: set[str] = set()
+    forgotten: set[str] = set()
     parents: defaultdict[str, set[str]] = defaultdict(set)
     for index, step in enumerate(history):
         if index >= since:
             taught.update(step.get("mentions", ()), step.get("rules", ()))
+            forgotten.update(step.get("mentions", ()) if step.get("afresh") else ())
         for label, parent in step.get("parents", {}).items():
             parents[label] |= {parent} | parents[parent]
         edited = set(step.get("labels", ()))
@@ -67,4 +72,4 @@ def _follow(nlp: Language, history: list[dict[str, Any]], since: int) -> Intende
                 names.update([into] if names & edited else [])
             parents[into] |= inherited | (edited if index >= since else set())
     kinds = {label: frozenset(own) for label, own in parents.items()}
-    return IntendedChanges(frozenset(taught), kinds, partial(ruling_on, nlp))
+    return IntendedChanges(frozenset(taught), kinds, partial(ruling_on, nlp), frozenset(forgotten))

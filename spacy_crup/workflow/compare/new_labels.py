@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 
 from spacy_crup.annotations import Entity, is_annotated
 from spacy_crup.report.measurements import NewLabel
-from spacy_crup.report.verdict import FLOOD_RATE
 from spacy_crup.scoring import Counts, score_entities
-from spacy_crup.workflow.compare.evidence import carved_from, caveats_for
+from spacy_crup.workflow.compare.evidence import carved_from, caveats_for, gold_beside_earlier
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts
 
+#: Per 1,000 words. That is about all four CoNLL labels together, in text dense with names.
+_FLOOD_RATE = 100
 #: Fewer predictions are never called a flood: a short text can have any rate.
 _FLOOD_MINIMUM = 20
 
@@ -29,9 +30,7 @@ def judge_new_labels(
     raw = [position for position, doc in enumerate(docs) if not is_annotated(doc)]
     raw_predictions = _label_counts(after.own.entities[position] for position in raw)
     raw_words = sum(len(docs[position]) for position in raw)
-    gold_and_earlier = list(zip(texts.annotations, before.own.entities, strict=True))
-    if not texts.only_examples:
-        gold_and_earlier += zip(texts.examples, before.examples.entities, strict=True)
+    gold_and_earlier = gold_beside_earlier(before, texts)
 
     results = {}
     for label in sorted(labels):
@@ -55,7 +54,7 @@ def judge_new_labels(
 
 
 def _too_dense(predictions: int, words: int) -> bool:
-    return predictions >= _FLOOD_MINIMUM and 1000 * predictions > FLOOD_RATE * words
+    return predictions >= _FLOOD_MINIMUM and 1000 * predictions > _FLOOD_RATE * words
 
 
 def _label_counts(entities: Iterable[Sequence[Entity]]) -> Counter[str]:

@@ -28,19 +28,21 @@ def against_old(
     differences: Sequence[Difference],
     label: str,
     takers: Collection[str],
+    shown: Collection[tuple[str, str]] = (),
     presumed: Collection[str] = (),
 ) -> Retention:
     """Agreement with the old pipeline, with the explained changes left out on both sides.
 
-    What a `presumed` label takes or gains is in doubt, unless gold shows that it is wrong.
+    A take is as taught if gold has `shown` that new label taking this old one. So is whatever a
+    `presumed` label takes or gains, unless gold says that it is wrong.
     """
     kept = sum(_count(one.earlier & one.later, label) for one in differences)
     lost = sum(_count(one.lost, label) for one in differences)
     added = [(one, new) for one in differences for new in one.added if new.label == label]
     taken = list(_taken(differences, label, takers))
 
-    def is_presumed(one: Difference, new: Entity) -> bool:
-        return new.label in presumed and one.is_right(new) is None
+    def is_as_taught(one: Difference, new: Entity) -> bool:
+        return (new.label, label) in shown or (new.label in presumed and one.is_right(new) is None)
 
     return Retention(
         label,
@@ -49,9 +51,9 @@ def against_old(
         after=Counts(kept, len(added), lost),
         explained=sum(_count(one.explained, label) for one in differences),
         taken_by=dict(Counter(new.label for _, _, new in taken)),
-        in_doubt=Counts(
-            false_positives=sum(is_presumed(one, new) for one, new in added),
-            false_negatives=sum(is_presumed(one, new) for one, _, new in taken),
+        as_taught=Counts(
+            false_positives=sum(is_as_taught(one, new) for one, new in added),
+            false_negatives=sum(is_as_taught(one, new) for one, _, new in taken),
         ),
     )
 

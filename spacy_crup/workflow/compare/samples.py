@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from spacy_crup.annotations import is_annotated
 from spacy_crup.report.measurements import Fit, OrdinarySample, Retention, Sample
 from spacy_crup.report.mistakes import find_mistakes
-from spacy_crup.report.verdict import ENOUGH_ENTITIES
 from spacy_crup.scoring import Annotation, Counts
 from spacy_crup.workflow.compare.changes import find_changes
 from spacy_crup.workflow.compare.difference import Difference
+from spacy_crup.workflow.compare.evidence import gold_beside_earlier, takes_in
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.retention import against_gold, against_old, changed_words
 from spacy_crup.workflow.compare.snapshot import Found, Snapshot, Texts
@@ -39,20 +39,16 @@ def ordinary_sample(
 
 
 def own_sample(
-    before: Snapshot,
-    after: Snapshot,
-    texts: Texts,
-    intended: IntendedChanges,
-    control: Sample | None,
+    before: Snapshot, after: Snapshot, texts: Texts, intended: IntendedChanges
 ) -> Sample:
-    """`control` is the ordinary text. If it can expose a bad label, takes here are in doubt."""
+    """Takes pass as taught only here. In ordinary text they expose a label that grasps at any."""
     docs, annotations = texts.docs, texts.annotations
     differences = _differences(annotations, before.own, after.own, intended)
     raw = [one for one in differences if not is_annotated(one.gold.doc)]
     in_gold = {entity.label for gold in annotations for entity in gold.entities}
     takers = (after.labels - before.labels) | intended.taught
-    controlled = control and sum(row.before.support for row in control.retention) >= ENOUGH_ENTITIES
-    presumed = intended.taught | (takers & in_gold) if controlled else ()
+    presumed = intended.taught | (takers & in_gold)
+    shown = takes_in(gold_beside_earlier(before, texts))
 
     rows = []
     for label in sorted(before.labels):
@@ -60,9 +56,9 @@ def own_sample(
             rows.append(against_gold(differences, label, takers))
             # A label that was taught again is meant to move, and gold has just said how well.
             if label not in intended.taught:
-                rows.append(against_old(raw, label, takers, presumed))
+                rows.append(against_old(raw, label, takers, shown, presumed))
             continue
-        row = against_old(differences, label, takers, presumed)
+        row = against_old(differences, label, takers, shown, presumed)
         # Keeping what it was trained to keep proves nothing.
         if row.loss or not (texts.only_examples and label in intended.taught):
             rows.append(row)

@@ -13,6 +13,7 @@ from spacy_crup.annotations import Entity
 from spacy_crup.ordinary import read_ordinary
 from spacy_crup.report.measurements import Cost
 from spacy_crup.scoring import Annotation, Prediction, annotations_of
+from spacy_crup.workflow.compare.watching import Memory, memory_of
 from spacy_crup.workflow.evaluate import entity_labels, predict
 
 _WARM_UP_DOCS = 4
@@ -59,6 +60,7 @@ class Snapshot:
     own: Found
     ordinary: Found
     examples: Found
+    memory: Memory
 
 
 def ordinary_docs(nlp: Language) -> list[Doc]:
@@ -87,4 +89,5 @@ def take_snapshot(nlp: Language, texts: Texts, *, flat: bool = False) -> Snapsho
     # A custom component may set entities without declaring any label.
     seen = {entity.label for in_doc in own.entities + ordinary.entities for entity in in_doc}
     cost = Cost(words_per_second=sum(map(len, docs)) / seconds, size_bytes=size_bytes)
-    return Snapshot(frozenset(entity_labels(nlp) | seen), cost, own, ordinary, examples)
+    labels = frozenset(entity_labels(nlp) | seen)
+    return Snapshot(labels, cost, own, ordinary, examples, memory_of(nlp))

@@ -13,12 +13,11 @@ from spacy_crup.corpus import Corpus, Problem, ReadOptions
 from spacy_crup.corpus.terms import TermSource
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.gold import Gold, in_parts
-from spacy_crup.pipeline.holding_out import hold_out
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.lessons import checksum
 from spacy_crup.pipeline.rules import RULES
-from spacy_crup.pipeline.task import Run
+from spacy_crup.pipeline.task import Progress, Run
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.history import record_step
@@ -35,9 +34,6 @@ from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
 from spacy_crup.workflow.outcome import outcome
 from spacy_crup.workflow.unused import unused_nested, with_unused
-
-# The share of the texts that a trial run is scored on.
-_HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,6 +72,7 @@ def learn(
     encoder: str | None = None,
     text: Data | None = None,
     dev: Data | None = None,
+    protect: Iterable[str] | None = None,
     config: ConfigSource = None,
     seed: int = 0,
     options: ReadOptions | None = None,
@@ -105,6 +102,7 @@ def learn(
     encoder: The Hugging Face encoder of a new component; by default, one for its language.
     text: Raw text. Half of its first 20,000 words is trained on, and half is compared on.
     dev: Annotated data to score on.
+    protect: The old labels that the verdict covers; by default, all.
     config: A config file or dict, with our component's settings and a `[learn]` section.
     seed: On one CPU and thread count, the same seed gives the same model.
     options: How to read the files.
@@ -165,7 +163,9 @@ def learn(
                 dev=dev_corpus,
                 raw=compared if is_trained else gazetteer.sample.docs,
                 seed=seed,
+                afresh=afresh,
                 rules=ruling.counts,
+                protect=None if protect is None else as_labels(protect),
             )
         ruling.apply(undo, afresh=afresh)
         if not is_trained:
@@ -185,21 +185,15 @@ def learn(
         folder = None if checkpoints is None else Path(checkpoints)
         unannotated = in_parts(map(Gold.raw, replayed))
 
-        def fit(texts: Sequence[Gold], stage: str) -> int:
-            shown = partial(progress, stage)
+        def fit(texts: Sequence[Gold], shown: Progress) -> int:
             run = Run(settings=settings.learn, seed=seed, checkpoints=folder, on_progress=shown)
             return gazetteer.fit(learner, texts, run, labels=taught, raw=unannotated, parent=parent)
 
         with learner.caching(parts, partial(progress, "Encoding")):
-            # Few examples are too dear to leave unused, so the held-out run is only a trial.
-            held = hold_out(golds, _HELD_OUT_SHARE, seed)
-            if held and measurement and measurement.needs_trial:
-                rest = [gold for index, gold in enumerate(golds) if index not in held]
-                undo_trial = learner.undo_point()
-                fit(in_parts(rest), "Testing on held-out examples")
-                measurement.score_trial(held)
-                undo_trial()
-            steps = fit(parts, "Training")
+            if measurement:
+                stage = partial(progress, "Testing on held-out examples")
+                measurement.cross_validate(learner, fit, stage)
+            steps = fit(parts, partial(progress, "Training"))
             found = gazetteer.findings(learner) if measurement else None
 
         comparison = None

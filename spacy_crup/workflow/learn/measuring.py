@@ -1,6 +1,7 @@
-"""The measuring part of `learn`: a snapshot before, scores of a trial run, and the comparison."""
+"""The measuring part of `learn`: a snapshot before, cross-validation, and the comparison."""
 
 import random
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,17 +10,20 @@ from spacy.tokens import Doc
 
 from spacy_crup.annotations import Entity, entities_of, head_of
 from spacy_crup.corpus import Corpus
+from spacy_crup.linear.component import LinearRecognizer
 from spacy_crup.pipeline.gold import Gold
-from spacy_crup.pipeline.learner import learners
+from spacy_crup.pipeline.learner import Learner, learners
+from spacy_crup.pipeline.task import Progress
 from spacy_crup.report import Comparison
-from spacy_crup.scoring import Annotation, Counts, Region, Scores, nesting_in
-from spacy_crup.workflow.compare import compare_snapshots
+from spacy_crup.scoring import Annotation, Region, Scores
+from spacy_crup.workflow.compare import compare_snapshots, protected_labels
 from spacy_crup.workflow.compare.evidence import caveats_for
 from spacy_crup.workflow.compare.intended import coming_changes
 from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
-from spacy_crup.workflow.evaluate import predict
+from spacy_crup.workflow.learn.cross_validation import Fit, annotate, cross_validate
 
 _CHECKED_WORDS = 2000
+_MOST_CORRECTIONS = 20
 
 
 class Measurement:
@@ -35,18 +39,16 @@ class Measurement:
         dev: Corpus,
         raw: Sequence[Doc],
         seed: int,
+        afresh: bool = False,
         rules: dict[str, int] | None = None,
+        protect: Collection[str] | None = None,
     ) -> None:
         self._nlp, self._taught, self._rules = nlp, taught, rules or {}
-        self._intended = coming_changes(nlp, [*taught, *self._rules], parents)
-        examples = list(examples)
-        nesting = nesting_in(doc for doc, _ in examples)
-        self._examples = [
-            Annotation(doc, set(taught) - gold.silent_on, nesting) for doc, gold in examples
-        ]
-        self._trial_scores = Scores({})
-        #: Whether the taught labels have no gold but the examples, some of which a trial must miss.
-        self.needs_trial = bool(taught) and set(taught).isdisjoint(dev.labels)
+        self._intended = coming_changes(nlp, [*taught, *self._rules], parents, afresh=afresh)
+        self._pairs, self._seed = list(examples), seed
+        self._examples = annotate(self._pairs, taught)
+        self._unscored = [label for label in taught if label not in dev.labels]
+        self._scores, self._source = Scores({}), "your examples by cross-validation"
 
         checked = list(_sample(self._examples, seed))
         own = [*dev.docs, *raw]
@@ -62,15 +64,23 @@ class Measurement:
         blank = [one.name for one in learners(nlp) if not one.is_trained]
         with nlp.select_pipes(disable=blank):
             self._before = take_snapshot(nlp, self._texts)
+        self._protected = protected_labels(protect, self._before)
 
-    def score_trial(self, held_out: Collection[int]) -> None:
-        """Score the pipeline as it is now, on the examples at these positions."""
-        held = [self._examples[index] for index in sorted(held_out)]
-        predicted = map(Annotation.counted, held, predict(self._nlp, (gold.doc for gold in held)))
-        pairs = list(zip(held, predicted, strict=True))
-        for label in self._taught:
-            counts = (gold.count(found, label) for gold, found in pairs)
-            self._trial_scores.per_label[label] = sum(counts, Counts())
+    def cross_validate(self, learner: Learner, fit: Fit, on_progress: Progress) -> None:
+        """Score the taught labels that `dev` does not. Call it before the examples are learned."""
+        mentions = Counter(entity.label for gold in self._examples for entity in gold.entities)
+        # A few mentions of a known label are corrections, which were chosen for being hard.
+        known = self._before.labels - self._intended.forgotten
+        labels = [
+            label
+            for label in self._unscored
+            if label not in known or mentions[label] > _MOST_CORRECTIONS
+        ]
+        self._scores = cross_validate(
+            learner, self._pairs, labels, fit, seed=self._seed, on_progress=on_progress
+        )
+        if not isinstance(learner, LinearRecognizer):
+            self._source = "held-out examples"
 
     def compare(self) -> Comparison:
         after = take_snapshot(self._nlp, self._texts)
@@ -78,12 +88,10 @@ class Measurement:
         comparison = compare_snapshots(
             self._before, after, self._texts, self._intended, new_labels=labels
         )
-        comparison = replace(comparison, rules=self._rules)
-        if not self.needs_trial:
-            return comparison
-        # Without a trial there are no scores: those on the examples themselves prove nothing.
-        caveats = {label: caveats_for(label, self._examples) for label in self._taught}
-        return comparison.with_scores(self._trial_scores, "held-out examples", caveats)
+        comparison = replace(comparison, rules=self._rules, protected=self._protected)
+        # Scores on the examples themselves prove nothing, so they go even if there are no others.
+        caveats = {label: caveats_for(label, self._examples) for label in self._unscored}
+        return comparison.with_scores(self._scores, self._source, caveats)
 
 
 def _sample(examples: Sequence[Annotation], seed: int) -> Iterator[Annotation]:

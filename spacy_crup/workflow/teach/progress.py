@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from spacy_crup.report import harm
 from spacy_crup.report.terms import Find
 from spacy_crup.report.wording import counted
+from spacy_crup.scoring import Counts
 from spacy_crup.workflow.compare.intended import coming_changes
 from spacy_crup.workflow.compare.samples import own_sample
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, take_snapshot
@@ -52,13 +53,13 @@ class OldLabelCheck:
         if not before.labels - set(taught):
             return OldLabels("held", "The model has no other labels to lose.")
         after, lesson = take_snapshot(self._nlp, self._texts), coming_changes(self._nlp, taught, {})
-        sample = own_sample(before, after, self._texts, lesson, control=None)
-        rows = tuple(row for row in sample.retention if row.label not in taught)
-        sample = replace(sample, retention=rows)
-        if row := harm.clearly_harmed(sample, taught):
-            return OldLabels("harmed", harm.describe(row, sample))
-        if row := harm.maybe_harmed(sample):
-            return OldLabels("doubtful", harm.describe(row, sample))
+        sample = own_sample(before, after, self._texts, lesson)
+        # No ordinary text is there to expose a grasping label, so no take passes as taught.
+        rows = [replace(row, as_taught=Counts()) for row in sample.retention]
+        rows = sorted((row for row in rows if row.label not in taught), key=lambda row: -row.lost)
+        for status in ("harmed", "doubtful"):
+            for row in (row for row in rows if harm.judged(row) == status):
+                return OldLabels(status, harm.describe(row, sample))
         total, lost = sum(row.before.support for row in rows), sum(row.lost for row in rows)
         kept = f"{total - lost:,} of their {counted(total, 'entity', 'entities')}"
         return OldLabels("held", f"They keep {kept} in {sample.words:,} words of your text.")
