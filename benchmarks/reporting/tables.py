@@ -1,7 +1,7 @@
 """One result as tables, for a terminal or for Markdown."""
 
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +15,7 @@ HEADINGS = {key: figure["heading"] for key, figure in _FIGURES.items()}
 _FORMATS = {key: figure["format"] for key, figure in _FIGURES.items() if "format" in figure}
 _BASELINE_NAMES = {"ruler": "Entity ruler", "ner": "spaCy's ner"}
 _WIDEST_MATRIX = 8
+_COSTS = {0.02: "Harmless: up to 2", 0.05: "2 to 5", 1.0: "Harmful: over 5"}
 
 
 def markdown(table: Table) -> str:
@@ -147,6 +148,45 @@ def _pooled_bins(bins: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float
     return rows
 
 
+def _verdict(result: Mapping[str, Any], title: str) -> list[Table]:
+    lessons = result["lessons"]
+    by_cost: dict[str, Counter[str]] = {name: Counter() for name in _COSTS.values()}
+    for row in lessons:
+        name = next(name for limit, name in _COSTS.items() if row["cost"] <= limit)
+        by_cost[name].update(["lessons", row["status"]])
+    keys = ("lessons", "safe", "draft", "damaged")
+    verdicts = {name: {key: own[key] for key in keys} for name, own in by_cost.items() if own}
+    followed = {
+        advice: {
+            "lessons": len(rows),
+            "f1_before": fmean(row["f1"] for row in rows),
+            "f1_after": fmean(row["followed"]["f1"] for row in rows),
+            "old_lost": fmean(row["cost"] for row in rows),
+            "old_lost_after": fmean(row["followed"]["cost"] for row in rows),
+        }
+        for advice in sorted({row["advice"] for row in lessons if "advice" in row})
+        for rows in [[row for row in lessons if row.get("advice") == advice]]
+    }
+    estimates = {
+        "natural-50": {
+            "lessons": len(rows),
+            "f1": fmean(row["f1"] for row in rows),
+            "estimate": fmean(row["estimate"] for row in rows),
+            "error": fmean(abs(row["estimate"] - row["f1"]) for row in rows),
+            "width": fmean(row["interval"][1] - row["interval"][0] for row in rows),
+            "covered": fmean(row["interval"][0] <= row["f1"] <= row["interval"][1] for row in rows),
+        }
+        for rows in [result["estimates"]]
+        if rows
+    }
+    tables = [
+        tabulate("Verdicts, by the most F1 that an old label lost", "Loss", verdicts),
+        tabulate("Following the advice", "Advice", followed),
+        tabulate("The estimate of a new label's F1", "Examples", estimates),
+    ]
+    return [table for table in tables if table.rows]
+
+
 def _surface(result: Mapping[str, Any], title: str) -> list[Table]:
     rows = {run["kind"]: run for run in result["runs"]}
     return [tabulate("Text as it comes", "Kind", rows, ("f1", "precision", "recall"))]
@@ -214,6 +254,7 @@ _BUILDERS: dict[str, Callable[[Mapping[str, Any], str], list[Table]]] = {
     "trust": _trust,
     "schema": _schema,
     "surface": _surface,
+    "verdict": _verdict,
     "distill": _distill,
     "slices": _slices,
     "greedy": _slices,

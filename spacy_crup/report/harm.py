@@ -28,7 +28,7 @@ class Standing(NamedTuple):
 def standings(report: Measurements) -> list[Standing]:
     """One for each label that the verdict covers. Those that lost most come first."""
     rows = [(row, sample) for sample in report.samples for row in sample.retention]
-    rows.sort(key=lambda pair: -_entities(_settled(pair[0])))
+    rows.sort(key=lambda pair: (_entities(_settled(pair[0])), pair[0].lost), reverse=True)
     labels = dict.fromkeys([*(row.label for row, _ in rows), *sorted(report.known)])
     return [
         _standing(label, [pair for pair in rows if pair[0].label == label], report)

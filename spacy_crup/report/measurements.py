@@ -12,6 +12,9 @@ from spacy_crup.scoring import Counts
 Caveat = Literal["picked", "seen"]
 Measure = Literal["f1", "agreement"]
 
+#: Per 1,000 words. That is about all four CoNLL labels together, in text dense with names.
+FLOOD_RATE = 100
+
 
 @dataclass(frozen=True)
 class NewLabel:

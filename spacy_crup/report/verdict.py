@@ -11,7 +11,7 @@ from spacy_crup.report import advice
 from spacy_crup.report.advice import Step
 from spacy_crup.report.estimate import estimate
 from spacy_crup.report.harm import Standing, standings
-from spacy_crup.report.measurements import Measurements, NewLabel
+from spacy_crup.report.measurements import FLOOD_RATE, Measurements, NewLabel
 from spacy_crup.report.wording import counted, listed, points, such_as
 from spacy_crup.scoring import Counts
 
@@ -63,9 +63,8 @@ def _findings(report: Measurements, old: Sequence[Standing]) -> Iterator[Verdict
         yield from _without_score(report, label, rest)
 
     for _, label, counts in scored:
-        new = report.new_labels[label]
-        if "picked" in new.caveats and (doubt := _doubt_about_precision(report, label)):
-            reason = _about_scores(label, new, counts)
+        if doubt := _doubt_about_precision(report, label):
+            reason = _about_scores(label, report.new_labels[label], counts)
             yield _verdict("draft", advice.learn_more(names), reason, doubt, rest)
 
     facts = [_about_scores(label, report.new_labels[label], one) for _, label, one in scored[:1]]
@@ -111,13 +110,14 @@ def _without_score(report: Measurements, label: str, rest: str) -> Iterator[Verd
 
 
 def _doubt_about_precision(report: Measurements, label: str) -> str:
-    """Picked texts cannot show false alarms, so other text must show that the label is rare."""
+    """Picked texts cannot show false alarms, so other text must then show that it is rare."""
     new, ordinary = report.new_labels[label], report.ordinary
+    is_picked = "picked" in new.caveats
     if new.flood:
         return f"It floods {report.name}, with {new.per_thousand_words:,.0f} per 1,000 words."
     if ordinary is None:
-        return "False alarms elsewhere were not measured, for want of texts without it."
-    if ordinary.stray_rate(label) <= _MOST_STRAYS:
+        return "False alarms elsewhere were not measured, for want of texts without it." * is_picked
+    if ordinary.stray_rate(label) <= (_MOST_STRAYS if is_picked else FLOOD_RATE):
         return ""
     words = (one.after_text or one.text for one in ordinary.changed_words if one.after == label)
     strays = counted(ordinary.strays[label], "prediction")

@@ -26,6 +26,7 @@ def folder(ruler, tmp_path_factory):
     ruler({"Ann": "PERSON", "Xanax": "DRUG"}).to_disk(folder / "new")
     (folder / "gold.jsonl").write_text("\n".join(map(json.dumps, GOLD)))
     (folder / "raw.txt").write_text("\n".join(row["text"] for row in GOLD))
+    (folder / "long.txt").write_text("\n".join(f"Ann took {n} Xanax. Bob left." for n in range(6)))
     (folder / "empty.txt").write_text("Nothing happened.")
     return folder
 
@@ -99,7 +100,7 @@ def test_labels_can_be_repeated_listed_or_quoted():
 
 
 def test_compare_prints_every_part_of_the_report(run):
-    status, out, error = run("compare old new gold.jsonl")
+    status, out, _ = run("compare old new gold.jsonl")
     rows = [" ".join(line.split()) for line in out.splitlines()]
     assert status == 0
     assert "DRUG 100.0 50.0 66.7 2 90.9" in rows
@@ -107,18 +108,21 @@ def test_compare_prints_every_part_of_the_report(run):
     assert "Bob PERSON - 1" in rows
     assert "before [Bob | PERSON] took aspirin." in rows
     assert "Words a second" in out
-    assert "too few mentions to tell" in error
+    assert "DRUG is likely to score F1 17 to 95" in out
 
 
 def test_every_medium_opens_with_the_verdict_and_a_command_that_runs(run, tmp_path):
     page = tmp_path / "page.html"
     verdict = json.loads(run("compare old new raw.txt --json --html", page)[1])["verdict"]
-    assert verdict["next_command"] == "spacy-crup compare old new raw.txt --html comparison.html"
-    opening = [verdict[key] for key in ("headline", "reason", "advice", "next_command")]
+    command = "spacy-crup compare old new raw.txt MORE_TEXT"
+    assert verdict["next_command"] == f"{command} --json --html {page}"
+    assert "MORE_TEXT is a file of text that mentions DRUG" in verdict["advice"]
+    opening = [*(verdict[key] for key in ("headline", "reason", "advice")), command]
     assert " ".join(run("compare old new raw.txt")[1].split()).startswith(" ".join(opening))
     text = html.unescape(re.sub("<.*?>", " ", page.read_text("utf-8").partition("</h1>")[2]))
     assert " ".join(text.split()).startswith(" ".join(opening))
-    assert run(verdict["next_command"].removeprefix("spacy-crup"))[0] == 0
+    filled = verdict["next_command"].replace("MORE_TEXT", "gold.jsonl")
+    assert run(filled.removeprefix("spacy-crup"))[0] == 0
 
 
 def test_raw_and_annotated_files_can_be_mixed(run):
@@ -131,7 +135,7 @@ def test_raw_and_annotated_files_can_be_mixed(run):
 @pytest.mark.parametrize(("limit", "expected"), [("33", 1), ("34", 0)])
 def test_max_drop_sets_the_status_after_the_report_is_out(run, tmp_path, limit, expected):
     page = tmp_path / "report.html"
-    status, out, error = run(f"compare old new raw.txt --json --max-drop {limit} --html", page)
+    status, out, error = run(f"compare old new long.txt --json --max-drop {limit} --html", page)
     assert status == expected
     assert ("PERSON lost 33.33" in error) == bool(expected)
     assert json.loads(out)["largest_loss"] == pytest.approx(100 / 3)
@@ -141,7 +145,7 @@ def test_max_drop_sets_the_status_after_the_report_is_out(run, tmp_path, limit, 
 def test_max_drop_does_not_pass_when_it_cannot_judge(run):
     status, _, error = run("compare old new empty.txt --max-drop 5")
     assert status == 1
-    assert "no old label was measured" in error
+    assert "too little text was there to watch PERSON" in error
     assert run("compare old new raw.txt --max-drop nan")[0] == 2
 
 

@@ -64,8 +64,7 @@ def test_gold_for_the_new_label_only_leaves_old_labels_to_agreement(ruler, old):
     assert result.new_labels["DRUG"].scores == Counts(1, 0, 1)
     assert rows_of(result)["PERSON"].measure == "agreement"
     assert result.largest_loss == 0  # Xanax never was a person.
-    assert "too few mentions to tell (2)" in result.warnings[0]
-    assert "from 9 to 91" in result.warnings[0]
+    assert "likely between 17 and 95" in result.verdict.reason
 
 
 def test_gold_for_old_labels_gives_f1_before_and_after(old, new):
@@ -89,7 +88,7 @@ def test_a_flood_is_flagged_and_not_excused(ruler, old):
     assert result.new_labels["DRUG"].flood
     assert rows_of(result)["PERSON"].loss == 100
     assert "DRUG floods the text: 333 predictions" in result.warnings[1]
-    assert "DRUG took 10 of PERSON's 10" in result.warnings[2]
+    assert result.verdict.reason.startswith("DRUG took 10 of 10 PERSON entities")
 
 
 def test_dense_gold_is_no_flood_but_dense_raw_text_beside_it_is(old, new):
@@ -128,11 +127,11 @@ def test_a_taught_label_that_was_known_is_compared_with_its_earlier_f1(ruler, ne
 
 @pytest.mark.parametrize(
     ("counts", "warning"),
-    [(Counts(45, 5, 5), None), (Counts(3), "too few"), (Counts(0, 2, 0), "not measured")],
+    [(Counts(45, 5, 5), None), (Counts(0, 2, 0), "not measured")],
 )
 def test_scores_from_elsewhere_bring_their_source_and_their_caveat(old, new, counts, warning):
     original = compare(old, new, list(new.pipe(TEXTS)))
-    result = original.with_scores(Scores({"DRUG": counts}), "held-out examples")
+    result = original.with_scores(Scores({"DRUG": counts}), "held-out examples", {"DRUG": ()})
     assert result.new_labels["DRUG"].scores == (counts if counts.support else None)
     assert [warning in message for message in result.warnings] == [True] * bool(warning)
     assert ("Scored on held-out examples" in result.to_html()) == bool(counts.support)
@@ -141,7 +140,7 @@ def test_scores_from_elsewhere_bring_their_source_and_their_caveat(old, new, cou
 
 def test_a_text_without_old_entities_says_that_it_shows_nothing(old, new):
     result = compared(old, new, raw(new, ["Take aspirin.", ""]))
-    assert "No old label was measured" in result.warnings[-1]
+    assert result.unwatched == ["GPE", "ORG", "PERSON"]
 
 
 def test_changes_are_sentences_with_their_own_offsets(old, new):
@@ -169,11 +168,11 @@ def test_the_json_fields_are_the_documented_ones(old, new):
     result = json.loads(json.dumps(compare(old, new, list(new.pipe(TEXTS))).to_dict()))
     assert " ".join(result) == (
         "verdict texts words retention moved changed_words changed_words_total changed_sentences "
-        "changes new_labels scored_on largest_loss ordinary_text examples terms rules before "
-        "after unused warnings"
+        "changes new_labels scored_on largest_loss unwatched ordinary_text examples terms rules "
+        "before after unused warnings"
     )
     assert " ".join(result["new_labels"]["DRUG"]) == (
-        "scores f1_before predictions per_thousand_words flood caveats carved_from drop"
+        "scores f1_before predictions per_thousand_words flood caveats carved_from drop estimate"
     )
     assert " ".join(result["verdict"]) == "status headline reason advice next_command"
     assert " ".join(result["retention"][0]) == (

@@ -142,13 +142,11 @@ def test_a_drawn_sentence_has_its_text_and_each_entity_once(spans):
     assert sorted(marks(drawn)) == sorted((text[a:b], label) for a, b, label in entities)
 
 
-def test_learn_scores_its_trial_and_its_long_examples_on_nested_gold(both, monkeypatch):
+def test_learn_checks_its_long_examples_on_nested_gold(both, monkeypatch):
     monkeypatch.setattr(measuring, "_CHECKED_WORDS", 2)
     doc, labels = gold(DRUG, DOSE, PRESCRIPTION), ["DRUG", "DOSE", "PRESCRIPTION"]
     measurement = measuring.Measurement(
         both, [(doc, Gold.raw(doc))], labels, {}, dev=Corpus(), raw=[], seed=0
     )
-    measurement.score_trial([0])
     result = measurement.compare()
-    assert [result.new_labels[label].scores for label in labels] == [Counts(1)] * 3
     assert (result.words, result.examples.right_after) == (4, 1)

@@ -38,7 +38,7 @@ def marked_up(ruler):
         [{"label": NEW_LABEL, "pattern": [{"ORTH": word}]} for word in ("Bob", WORDS[0])]
     )
     comparison = compare(old, new, [Doc(new.vocab, words=["Ann", "Bob", *WORDS])])
-    return comparison.with_scores(Scores({NEW_LABEL: Counts(1)}), SOURCE)
+    return comparison.with_scores(Scores({NEW_LABEL: Counts(1)}), SOURCE, {NEW_LABEL: ()})
 
 
 def test_markup_stays_text_in_html(marked_up):

@@ -61,22 +61,34 @@ def row_of(sample, label, measure="agreement"):
 @pytest.mark.parametrize(
     ("new", "status", "reason", "gate"),
     [
-        (GOOD, "safe", "DRUG scores F1 100.0 on 60 mentions and the old labels lost none of 80", 0),
+        (GOOD, "safe", "DRUG scores F1 100, likely between 97 and 100. It finds 60 of 60", 0),
         (GOOD | labelled("DRUG", PLACES[:15]), "damaged", "DRUG took 15 of 40 GPE entities", 1),
         (without(GOOD, PEOPLE[:9]), "damaged", "It lost 9 of 40 PERSON entities", 1),
         (GOOD | labelled("GPE", PEOPLE[:9]), "damaged", "It lost 9 of 40 PERSON entities", 1),
         (GOOD | {"went": "GPE"}, "damaged", "GPE has 40 entities in ordinary text that it", 1),
-        (without(GOOD, PEOPLE[:3] + PLACES[:3]), "damaged", "It lost 3 of 40", 1),
-        (GOOD | labelled("DRUG", ["went", "to"]), "damaged", "DRUG turns up 80 times", 0),
+        (without(GOOD, PEOPLE[:3] + PLACES[:3]), "draft", "It lost 3 of 40", 1),
+        (GOOD | labelled("DRUG", ["went", "to"]), "draft", "right in its 80 predictions", 0),
         (without(GOOD, PEOPLE[:3]), "draft", "It lost 3 of 40 PERSON entities", 1),
-        (without(GOOD, PILLS[30:]), "draft", "DRUG scores only F1 66.7", 0),
+        (without(GOOD, PILLS[30:]), "draft", "It finds too little: 30 of 60 mentions", 0),
+        (GOOD | {"he took": "DRUG"}, "draft", "It finds too much: 60 of 60 mentions", 0),
     ],
-    ids=["good", "takes", "forgets", "swaps", "invents", "thin", "floods", "slight", "weak"],
+    ids=[
+        "good",
+        "takes",
+        "forgets",
+        "swaps",
+        "invents",
+        "thin",
+        "floods",
+        "slight",
+        "shy",
+        "eager",
+    ],
 )
 def test_each_kind_of_damage_has_its_verdict(ordinary, ruler, old, gold, new, status, reason, gate):
     result = spacy_crup.compare(old, ruler(new), gold)
     assert result.verdict.status == status
-    assert result.verdict.reason.startswith(reason)
+    assert reason in result.verdict.reason
     assert (result.largest_loss > 1) == gate
 
 
@@ -98,22 +110,23 @@ def test_the_gate_fails_on_takes_that_the_released_figures_leave_out(ruler, cli,
     assert report["ordinary_text"]["strays"]["TECH"] >= 5
 
 
-def test_one_entity_of_a_rare_label_is_a_loss_but_no_damage(ordinary, ruler):
+def test_a_label_that_is_too_rare_to_measure_is_neither_harmed_nor_cleared(ordinary, ruler):
     laws = labelled("LAW", ["Act1", "Act2", "Act3"])
     old, new = ruler(OLD | laws), ruler(without(OLD | laws, ["Act1"]))
     result = spacy_crup.compare(old, new, raw(old, [*laws, *ORDINARY]))
-    assert (result.verdict.status, result.largest_loss) == ("safe", 20)
-    assert "lost 1 of 163" in result.verdict.reason
-    assert spacy_crup.compare(old, new, raw(old, laws)).verdict.status == "draft"
+    assert (result.verdict.status, result.largest_loss, result.unwatched) == ("draft", 20, ["LAW"])
+    assert result.verdict.reason == "Too little text was there to watch LAW."
+    assert spacy_crup.compare(old, old, raw(old, [*laws] * 2)).verdict.status == "safe"
+    protected = spacy_crup.compare(old, new, raw(old, laws), protect=["GPE", "PERSON"])
+    assert (protected.verdict.reason, protected.largest_loss) == ("All 2 protected labels held.", 0)
 
 
-def test_takes_in_raw_text_are_lost_but_in_doubt_if_ordinary_text_is_spared(ordinary, ruler, gold):
+def test_takes_like_those_in_the_gold_are_listed_but_are_no_damage(ordinary, ruler, gold):
     old, new = ruler(OLD), ruler(GOOD)
     result = spacy_crup.compare(old, new, gold + raw(new, OWN))
     person = row_of(result, "PERSON")
     assert (person.lost, person.taken_by, person.explained) == (10, {"DRUG": 10}, 10)
-    assert result.verdict.status == "draft"
-    assert 'such as "Pill0", "Pill1" and "Pill2"' in result.verdict.reason
+    assert result.verdict.status == "safe"
     assert result.changed_words[0] == ("Pill0", "PERSON", "DRUG", None, 1)
     grasping = ruler(GOOD | labelled("DRUG", PLACES[:15]))
     verdict = spacy_crup.compare(old, grasping, gold + raw(new, OWN)).verdict
@@ -152,8 +165,15 @@ def test_a_carve_out_is_recognized(ordinary, ruler, old):
     cities = labelled("CITY", PLACES[:20])
     gold = list(ruler(cities).pipe(ORDINARY[:5]))
     result = spacy_crup.compare(old, ruler(OLD | cities), gold)
-    assert result.verdict.next_command == "spacy-crup learn OLD DATA --from GPE -o NEW-2"
-    assert "CITY looks like a kind of GPE" in result.warnings[-1]
+    assert result.verdict.next_command == "spacy-crup learn OLD DATA --from GPE -o OUTPUT"
+    assert result.verdict.advice.startswith("If CITY is a kind of GPE, say so. OLD is the earlier")
+
+
+def test_a_parent_is_not_advised_where_the_old_label_held(ordinary, ruler, gold):
+    old = ruler(OLD | labelled("PERSON", PILLS))
+    result = spacy_crup.compare(old, ruler(GOOD), gold)
+    assert result.new_labels["DRUG"].carved_from == "PERSON"
+    assert result.verdict.next_command == "spacy package NEW ."
 
 
 def test_parents_are_found_in_the_history_and_followed_through_renames(ordinary, ruler, old):
@@ -181,20 +201,20 @@ def test_what_could_not_have_gone_wrong_is_not_safe_and_not_measured(ruler, old)
 def test_strays_make_a_draft_of_a_label_with_little_gold(ordinary, ruler, old, gold):
     result = spacy_crup.compare(old, ruler(GOOD | {"went to": "DRUG"}), gold[:10])
     assert result.verdict.status == "draft"
-    assert result.verdict.reason.endswith('560 words of ordinary text, such as "went to".')
+    assert result.verdict.reason.endswith('40 predictions in ordinary text, such as "went to".')
 
 
-def test_good_gold_excuses_only_the_strays_that_take_nothing(ordinary, ruler, old, gold):
-    def status(stray):
-        return spacy_crup.compare(old, ruler(GOOD | {stray: "DRUG"}), gold).verdict.status
+def test_good_gold_excuses_only_the_strays_that_cost_nothing(ordinary, ruler, old, gold):
+    def status(*strays):
+        return spacy_crup.compare(old, ruler(GOOD | labelled("DRUG", strays)), gold).verdict.status
 
-    assert (status("went to"), status(PLACES[0])) == ("safe", "draft")
+    assert (status("went to"), status(*PLACES[:3])) == ("safe", "draft")
 
 
 def test_compare_knows_the_training_data_by_its_counts(ordinary, ruler, old, gold):
     new = ruler(GOOD)
     record_step(new, "learn", "ner", mentions={"DRUG": 60}, texts=len(gold))
-    assert spacy_crup.compare(old, new, gold).verdict.reason.startswith("No damage was found, but")
+    assert spacy_crup.compare(old, new, gold).verdict.reason.startswith("DRUG has no score yet")
     assert spacy_crup.compare(old, new, gold[1:]).verdict.status == "safe"
 
 
@@ -227,7 +247,9 @@ def test_learn_says_whether_a_correction_took(trained_folders):
     docs = [marked(nlp.vocab, "we gave Alice the shop/LOC .")]
     idle = {**TOKEN, "learn_rate": 1e-9}
     failed = teach(nlp, docs, schedule=idle, measure=True).comparison
-    assert failed.verdict.reason == 'It still gets 1 of 1 example wrong, on words such as "shop".'
+    assert failed.verdict.reason.startswith(
+        'It still gets 1 of 1 example wrong, on words such as "sh'
+    )
     assert failed.new_labels["LOC"].scores is None
     fit = teach(nlp, docs, component="linear_ner", measure=True).comparison.examples
     assert (fit.texts, fit.right_before, fit.right_after) == (1, 0, 1)

@@ -9,10 +9,10 @@ from operator import add
 from thinc.api import Adam, Optimizer
 
 from spacy_crup.papers.training.checkpoints import Checkpoint
+from spacy_crup.papers.training.holding_out import hold_out
 from spacy_crup.papers.training.schedule import Schedule
 from spacy_crup.papers.training.stopping import EarlyStopping
 from spacy_crup.pipeline.gold import Gold
-from spacy_crup.pipeline.holding_out import hold_out
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.pipeline.task import Run
 

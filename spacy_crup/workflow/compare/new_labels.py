@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from spacy_crup.annotations import Entity, is_annotated
-from spacy_crup.report.measurements import NewLabel
+from spacy_crup.report.measurements import FLOOD_RATE, NewLabel
 from spacy_crup.scoring import Counts, score_entities
 from spacy_crup.workflow.compare.evidence import carved_from, caveats_for, gold_beside_earlier
 from spacy_crup.workflow.compare.intended import IntendedChanges
 from spacy_crup.workflow.compare.snapshot import Snapshot, Texts
 
-#: Per 1,000 words. That is about all four CoNLL labels together, in text dense with names.
-_FLOOD_RATE = 100
 #: Fewer predictions are never called a flood: a short text can have any rate.
 _FLOOD_MINIMUM = 20
 
@@ -54,7 +52,7 @@ def judge_new_labels(
 
 
 def _too_dense(predictions: int, words: int) -> bool:
-    return predictions >= _FLOOD_MINIMUM and 1000 * predictions > _FLOOD_RATE * words
+    return predictions >= _FLOOD_MINIMUM and 1000 * predictions > FLOOD_RATE * words
 
 
 def _label_counts(entities: Iterable[Sequence[Entity]]) -> Counter[str]:

@@ -50,15 +50,19 @@ def own_sample(
     presumed = intended.taught | (takers & in_gold)
     shown = takes_in(gold_beside_earlier(before, texts))
 
+    # The user taught these too, and only a count can tell what a take costs them.
+    strict = before.memory.trained - before.memory.imported - intended.taught
+
     rows = []
     for label in sorted(before.labels):
+        excuses = () if label in strict else (shown, presumed)
         if label in in_gold and not texts.only_examples:
             rows.append(against_gold(differences, label, takers))
             # A label that was taught again is meant to move, and gold has just said how well.
             if label not in intended.taught:
-                rows.append(against_old(raw, label, takers, shown, presumed))
+                rows.append(against_old(raw, label, takers, *excuses))
             continue
-        row = against_old(differences, label, takers, shown, presumed)
+        row = against_old(differences, label, takers, *excuses)
         # Keeping what it was trained to keep proves nothing.
         if row.loss or not (texts.only_examples and label in intended.taught):
             rows.append(row)

@@ -17,6 +17,7 @@ from spacy_crup.pipeline.rules import RULES, active_rules
 from spacy_crup.report.harm import ENOUGH_ENTITIES
 from spacy_crup.report.measurements import Watch
 from spacy_crup.workflow.compare.intended import IntendedChanges
+from spacy_crup.workflow.history import steps
 
 #: Two labels that lie closer than the first take each other's words. Beyond the second, none did.
 _MINGLED, _APART = 2.7, 5.5
@@ -55,6 +56,8 @@ class Memory(NamedTuple):
     ruled: set[str]
     #: The labels of the papers' components, which have no profile.
     trained: set[str]
+    #: Those of them that came with a Hugging Face classifier, and so are stock labels.
+    imported: set[str]
 
 
 def memory_of(nlp: Language) -> Memory:
@@ -63,7 +66,8 @@ def memory_of(nlp: Language) -> Memory:
     ruled = {rule.label for rule in rules if not rule.forbid} - others
     papers = (one for one in learners(nlp) if not isinstance(one, LinearRecognizer))
     trained = {label for component in papers for label in component.labels}
-    return Memory(names, rules, dict(_profiles(nlp)), ruled, trained)
+    imported = {label for one in steps(nlp) if one["action"] == "import" for label in one["added"]}
+    return Memory(names, rules, dict(_profiles(nlp)), ruled, trained, imported)
 
 
 def watch(before: Memory, after: Memory, intended: IntendedChanges) -> dict[str, Watch]:

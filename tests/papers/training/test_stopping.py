@@ -4,9 +4,9 @@ import pytest
 import spacy
 
 from spacy_crup.papers.training import checkpoints
+from spacy_crup.papers.training.holding_out import hold_out
 from spacy_crup.papers.training.stopping import EarlyStopping
 from spacy_crup.pipeline.gold import read_gold
-from spacy_crup.pipeline.holding_out import hold_out
 from tests.support.tiny import toy_examples
 from tests.support.training import learned, teach, worst_f1
 
