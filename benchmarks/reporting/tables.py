@@ -149,42 +149,44 @@ def _pooled_bins(bins: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float
 
 
 def _verdict(result: Mapping[str, Any], title: str) -> list[Table]:
-    lessons = result["lessons"]
     by_cost: dict[str, Counter[str]] = {name: Counter() for name in _COSTS.values()}
-    for row in lessons:
+    advised = defaultdict(list)
+    for row in result["lessons"]:
         name = next(name for limit, name in _COSTS.items() if row["cost"] <= limit)
         by_cost[name].update(["lessons", row["status"]])
+        if "advice" in row:
+            advised[row["advice"]].append(row)
     keys = ("lessons", "safe", "draft", "damaged")
     verdicts = {name: {key: own[key] for key in keys} for name, own in by_cost.items() if own}
-    followed = {
-        advice: {
-            "lessons": len(rows),
-            "f1_before": fmean(row["f1"] for row in rows),
-            "f1_after": fmean(row["followed"]["f1"] for row in rows),
-            "old_lost": fmean(row["cost"] for row in rows),
-            "old_lost_after": fmean(row["followed"]["cost"] for row in rows),
-        }
-        for advice in sorted({row["advice"] for row in lessons if "advice" in row})
-        for rows in [[row for row in lessons if row.get("advice") == advice]]
-    }
-    estimates = {
-        "natural-50": {
-            "lessons": len(rows),
-            "f1": fmean(row["f1"] for row in rows),
-            "estimate": fmean(row["estimate"] for row in rows),
-            "error": fmean(abs(row["estimate"] - row["f1"]) for row in rows),
-            "width": fmean(row["interval"][1] - row["interval"][0] for row in rows),
-            "covered": fmean(row["interval"][0] <= row["f1"] <= row["interval"][1] for row in rows),
-        }
-        for rows in [result["estimates"]]
-        if rows
-    }
+    followed = {advice: _followed(rows) for advice, rows in advised.items()}
+    estimates = {"natural-50": _estimates(result["estimates"])} if result["estimates"] else {}
     tables = [
         tabulate("Verdicts, by the most F1 that an old label lost", "Loss", verdicts),
         tabulate("Following the advice", "Advice", followed),
         tabulate("The estimate of a new label's F1", "Examples", estimates),
     ]
     return [table for table in tables if table.rows]
+
+
+def _followed(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    return {
+        "lessons": len(rows),
+        "f1_before": fmean(row["f1"] for row in rows),
+        "f1_after": fmean(row["followed"]["f1"] for row in rows),
+        "old_lost": fmean(row["cost"] for row in rows),
+        "old_lost_after": fmean(row["followed"]["cost"] for row in rows),
+    }
+
+
+def _estimates(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    return {
+        "lessons": len(rows),
+        "f1": fmean(row["f1"] for row in rows),
+        "estimate": fmean(row["estimate"] for row in rows),
+        "error": fmean(abs(row["estimate"] - row["f1"]) for row in rows),
+        "width": fmean(row["interval"][1] - row["interval"][0] for row in rows),
+        "covered": fmean(row["interval"][0] <= row["f1"] <= row["interval"][1] for row in rows),
+    }
 
 
 def _surface(result: Mapping[str, Any], title: str) -> list[Table]:

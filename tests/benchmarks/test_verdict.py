@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from spacy.vocab import Vocab
+import spacy
 
 from benchmarks.dataset import count_mentions
 from benchmarks.protocols import verdict
@@ -20,7 +20,7 @@ def test_each_split_has_sixty_lessons_in_several_languages_and_half_have_dev_dat
 
 
 def test_wrong_files_are_wrong_in_their_own_way():
-    pool = toy_docs(Vocab(), 200, ["PER", "DRUG"])
+    pool = toy_docs(spacy.blank("xx").vocab, 200, ["PER", "DRUG"])
     gold = {doc.text: {(e.start, e.end) for e in doc.ents if e.label_ == "DRUG"} for doc in pool}
 
     def examples(kind):

@@ -8,7 +8,7 @@ from spacy_crup.linear.component import LinearRecognizer
 from spacy_crup.pipeline.gold import read_gold
 from spacy_crup.workflow.learn.cross_validation import FOLDS, deal
 from tests.support.tiny import toy_docs
-from tests.support.training import marked, predictions, teach
+from tests.support.training import marked, teach
 
 VOCAB = Vocab()
 
@@ -39,10 +39,3 @@ def test_every_mention_is_scored_once_by_a_fit_that_has_not_seen_it(trained_fold
     assert report.comparison.new_labels["DRUG"].scores.support == report.mentions["DRUG"]
     *folds, everything = fitted
     assert all(sum(text not in fold for fold in folds) == 1 for text in everything)
-
-
-def test_measuring_leaves_no_trace_in_the_model(trained_folders):
-    plain, measured = (spacy.load(trained_folders["linear_ner"]) for _ in range(2))
-    teach(plain, "DRUG")
-    teach(measured, "DRUG", measure=True)
-    assert predictions(plain) == predictions(measured)

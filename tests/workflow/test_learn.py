@@ -45,7 +45,7 @@ def test_measuring_on_held_out_examples_leaves_no_trace_in_the_model(trained_fol
     plain, measured = spacy.load(trained_folder), spacy.load(trained_folder)
     assert teach(plain, "DRUG", schedule=TOKEN).comparison is None
     comparison = teach(measured, "DRUG", schedule=TOKEN, measure=True).comparison
-    assert comparison.scored_on == "held-out examples"
+    assert ("cross-validation" in comparison.scored_on) == (component == "linear_ner")
     assert comparison.new_labels["DRUG"].scores.support > 0
     assert learned(measured.get_pipe(component)) == learned(plain.get_pipe(component))
 

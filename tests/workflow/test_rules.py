@@ -47,7 +47,7 @@ def test_rules_alone_are_saved_listed_and_reported(cli, tmp_path):
     status, output, errors = cli("learn", "blank:en", "--rules", file, "-o", tmp_path / "model")
     assert status == 0
     assert "as text" in " ".join(errors.split())
-    assert "evaluate" in output and "your examples" not in output
+    assert "MORE_TEXT" in output and "your examples" not in output
 
     nlp = spacy.load(tmp_path / "model")
     assert [one for one in nlp.meta["requirements"] if one.startswith("spacy-crup")]

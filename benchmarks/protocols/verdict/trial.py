@@ -39,7 +39,6 @@ class Classroom:
         self.stock_gold = few_of_each(stock_gold, _STOCK_MENTIONS) if nlp.pipe_names else []
         counts = count_mentions(self.stock_gold)
         self.stock_labels = [label for label in counts if 2 * counts[label] >= _STOCK_MENTIONS]
-        self.stock_f1 = f1_of(nlp, self.stock_gold, self.stock_labels)
         self._method, self._meta = Restarting(recipe, nlp), deepcopy(nlp.meta)
 
     def restart(self) -> None:
@@ -65,7 +64,7 @@ class Trial:
         self._ours = [label for label in [lesson.earlier] if label and not lesson.is_stock]
         self._earlier = [draw(self._pool, label) for label in self._ours]
         self._start_again()
-        self._before = room.stock_f1 | self._our_f1()
+        self._before = self._old_f1()
         self._examples = lesson.examples(self._pool, self._is_wrong)
         self._given = self._draw_given()
         self._is_used = False
@@ -98,9 +97,7 @@ class Trial:
 
     def truth(self, parents: dict[str, str] | None = None) -> Result:
         """A label that the pipeline had is scored as what it was, whatever the file says."""
-        room, name = self._room, self._lesson.name
-        after = f1_of(room.nlp, room.stock_gold, room.stock_labels, parents)
-        after |= self._our_f1(parents)
+        name, after = self._lesson.name, self._old_f1(parents)
         losses = {label: f1 - after[label] for label, f1 in self._before.items()}
         worst = max(losses, key=losses.__getitem__, default=None)
         f1 = after[name] if name in after else self._new_f1()
@@ -142,5 +139,7 @@ class Trial:
             return {"dev": draw(self._pool, lesson.name, mentions=_DEV_MENTIONS)}
         return {"dev": lesson.renamed(draw(self._pool, lesson.label, mentions=_DEV_MENTIONS))}
 
-    def _our_f1(self, parents: dict[str, str] | None = None) -> dict[str, float]:
-        return f1_of(self._room.nlp, masked(self._scored, self._ours), self._ours, parents)
+    def _old_f1(self, parents: dict[str, str] | None = None) -> dict[str, float]:
+        room = self._room
+        stock = f1_of(room.nlp, room.stock_gold, room.stock_labels, parents)
+        return stock | f1_of(room.nlp, masked(self._scored, self._ours), self._ours, parents)
