@@ -8,8 +8,9 @@ from spacy_crup.report.measurements import Measurements, Retention, Sample, Watc
 from spacy_crup.report.wording import counted, listed, percent, such_as
 from spacy_crup.scoring import Counts
 
-#: Harm takes this many points and entities. A label with fewer entities is not measured.
-HARMFUL_POINTS = 3
+#: Harm takes this many points, midway between a harmless 2 and a harmful 5, and this many entities.
+#: A label with fewer entities is not measured.
+HARMFUL_POINTS = 3.5
 ENOUGH_ENTITIES = 5
 
 
@@ -67,9 +68,10 @@ def describe(row: Retention, sample: Sample) -> str:
 
 
 def _standing(label: str, rows: list[tuple[Retention, Sample]], report: Measurements) -> Standing:
-    watch = report.watched.get(label)
+    watch, moves = report.watched.get(label), []
     if watch and label in report.taught:
-        # It is meant to move, so only gold and the watch can say whether it moved the right way.
+        # It is meant to move, so only gold and the watch can say that it moved the wrong way.
+        moves = [pair for pair in rows if pair[0].measure != "f1" and pair[1] is report]
         rows = [pair for pair in rows if pair[0].measure == "f1"]
     steady = {
         row.measure
@@ -77,7 +79,7 @@ def _standing(label: str, rows: list[tuple[Retention, Sample]], report: Measurem
         if row.before.support >= ENOUGH_ENTITIES and row.loss < HARMFUL_POINTS
     }
     if "f1" in steady:
-        watch = None
+        watch, moves = None, []
 
     for row, sample in rows:
         if judged(row) == "harmed":
@@ -87,6 +89,9 @@ def _standing(label: str, rows: list[tuple[Retention, Sample]], report: Measurem
     for row, sample in _largest(rows):
         if judged(row) == "doubtful" and row.before.support >= ENOUGH_ENTITIES:
             return Standing(label, "doubtful", describe(row, sample), tuple(row.taken_by))
+    for row, sample in moves:
+        if judged(row) == "harmed":
+            return Standing(label, "doubtful", describe(row, sample))
     if watch and watch.status == "unclear":
         return _inferred(label, watch)
     return Standing(label, "held" if watch or steady else "unwatched")
