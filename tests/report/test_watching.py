@@ -40,6 +40,15 @@ def test_other_words_under_the_same_name_are_damage(nlp):
     assert report.verdict.reason.startswith("The new examples of LOC contradict its earlier ones")
 
 
+def test_a_label_around_the_same_words_is_no_rival(nlp, monkeypatch):
+    monkeypatch.setattr("spacy_crup.workflow.compare.watching._APART", float("inf"))
+    docs = toy_docs(nlp.vocab, 60, ["LOC"], seed=5)
+    for doc in docs:
+        doc.ents = [Span(doc, one.start - 1, one.end, "PLACE") for one in doc.ents if one.start]
+    watched = teach(nlp, docs, measure=True).comparison.watched
+    assert (watched["LOC"].rival, watched["PER"].rival) == (None, "PLACE")
+
+
 def test_more_of_the_same_is_none(nlp):
     assert teach(nlp, "LOC", measure=True).comparison.watched["LOC"].status == "held"
 

@@ -11,6 +11,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.label_table import as_labels
 from spacy_crup.report import Comparison
 from spacy_crup.report.measurements import Watch
+from spacy_crup.workflow.compare.evidence import nested_labels
 from spacy_crup.workflow.compare.intended import IntendedChanges, changes_between, was_learned
 from spacy_crup.workflow.compare.new_labels import judge_new_labels
 from spacy_crup.workflow.compare.samples import fit_of, ordinary_sample, own_sample
@@ -97,5 +98,5 @@ def compare_snapshots(
         ordinary=ordinary_sample(before, after, texts, intended),
         examples=fit_of(before, after, texts.examples),
         watched=dict.fromkeys(renamed, Watch("held"))
-        | watch(before.memory, after.memory, intended),
+        | watch(before.memory, after.memory, intended, nested_labels(before, after)),
     )

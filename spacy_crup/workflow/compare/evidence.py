@@ -1,4 +1,4 @@
-"""What gold shows about a new label: how far to trust its score, and where it came from."""
+"""What the texts show about a new label: how far to trust its score, and where it came from."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -16,6 +16,7 @@ _PICKED_RATE = 50
 #: A stock model calls about half of all unknown names ORG, and they are no kind of ORG for that.
 _CARVED_SHARE = 2 / 3
 _CARVED_MINIMUM = 3
+_NESTED_ODDS = 2
 
 
 def caveats_for(
@@ -54,6 +55,23 @@ def takes_in(docs: Iterable[GoldAndEarlier]) -> set[tuple[str, str]]:
         for old in region.touching(marked)
         if old.label != marked.label
     }
+
+
+def nested_labels(before: Snapshot, after: Snapshot) -> set[tuple[str, str]]:
+    """Each old label, with those that the texts show around or inside it, not in its place."""
+    nested: Counter[tuple[str, str]] = Counter()
+    replaced: Counter[tuple[str, str]] = Counter()
+    pairs = zip(
+        [*before.own.predictions, *before.examples.predictions],
+        [*after.own.predictions, *after.examples.predictions],
+        strict=True,
+    )
+    for earlier, later in pairs:
+        region = Region(mentions := set(later.mentions))
+        for old in earlier.mentions:
+            counts = nested if old in mentions else replaced
+            counts.update((old.label, new.label) for new in region.touching(old) if new != old)
+    return {pair for pair, count in nested.items() if count > _NESTED_ODDS * (replaced[pair] + 1)}
 
 
 def carved_from(label: str, docs: Iterable[GoldAndEarlier]) -> str | None:

@@ -70,8 +70,13 @@ def memory_of(nlp: Language) -> Memory:
     return Memory(names, rules, dict(_profiles(nlp)), ruled, trained, imported)
 
 
-def watch(before: Memory, after: Memory, intended: IntendedChanges) -> dict[str, Watch]:
-    """The labels of `before` about which the two memories say anything."""
+def watch(
+    before: Memory, after: Memory, intended: IntendedChanges, nested: Collection[tuple[str, str]]
+) -> dict[str, Watch]:
+    """The labels of `before` about which the two memories say anything.
+
+    A pair of labels that is `nested` shares words without competing for them.
+    """
     if before.rules != after.rules:
         return {}
     found = [(label, Watch("held")) for label in before.ruled]
@@ -81,7 +86,8 @@ def watch(before: Memory, after: Memory, intended: IntendedChanges) -> dict[str,
         if old.label in intended.forgotten:
             found.append((old.label, Watch("held")))
         elif (own := after.profiles.get(key)) and own[:3] == old[:3]:
-            found += ((old.label, one) for one in _findings(old, own, taught))
+            rivals = [one for one in taught if (old.label, one.label) not in nested]
+            found += ((old.label, one) for one in _findings(old, own, rivals))
             found += ((old.label, Watch("unclear", label)) for label in elsewhere)
     # The gravest finding comes last, and stays.
     gravity = ("held", "unclear", "harmed").index
