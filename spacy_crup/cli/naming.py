@@ -39,9 +39,11 @@ def named(
     learning = options("learn", _GATING if data is None else _OF_A_LESSON)
     if context.info_name == "teach":
         learning += ("--text", texts[0])
+    new, again = _arguments([new, _free_beside(Path(new))])
     names = Names(
         old,
-        *_arguments([new, _free_beside(Path(new))]),
+        new,
+        again,
         text=texts or Names.text,
         data=Names.data if data is None else _arguments(data),
         learn_options=learning,
