@@ -15,7 +15,7 @@ from spacy_crup.annotations import Entity, entities_of, longest
 from spacy_crup.batching import first_words
 from spacy_crup.words import read_words
 from spacy_crup.workflow.passages import split_passages
-from spacy_crup.workflow.teach import Session, Trainee
+from spacy_crup.workflow.teach import Notebook, Session, Trainee
 
 _RAW_WORDS = 20_000
 _ANSWERS = 50
@@ -58,19 +58,20 @@ def taught_50(
         config=recipe.config,
         seed=recipe.seed,
     )
-    with tempfile.TemporaryDirectory() as folder, Session(trainee, Path(folder, "a")) as session:
+    with tempfile.TemporaryDirectory() as folder, Notebook(Path(folder, "a"), [label]) as notebook:
+        session = Session(trainee, notebook)
         for number, text in enumerate(trainee.pool.passages[:_ANSWERS]):
             if not at_random:
                 if number % _ANSWERS_BETWEEN_RELEARNING == 0:
                     session.relearn()
                     while session.reread():
                         pass
-                if (question := session.question()) is None:
+                if (asked := session.asked()) is None:
                     break
-                text = question.text
+                text = asked
             session.answer(text, _on_whole_words(trainee.pool.doc(text), gold[text]))
         progress = session.progress()
-        method.nlp, _ = session.finish(measure=False)
+        method.nlp, _ = session.lesson().learn(measure=False)
     seconds = time.perf_counter() - start
     return {"sentences": progress.answered, "mentions": progress.mentions, "seconds": seconds}
 

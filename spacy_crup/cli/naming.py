@@ -37,8 +37,10 @@ def named(
 
     texts = _arguments(path for path in text if path is not None)
     learning = options("learn", _GATING if data is None else _OF_A_LESSON)
+    teaching: tuple[str, ...] = ()
     if context.info_name == "teach":
         learning += ("--text", texts[0])
+        teaching = (*texts, *options("teach", ()))
     new, again = _arguments([new, _free_beside(Path(new))])
     names = Names(
         old,
@@ -47,6 +49,7 @@ def named(
         text=texts or Names.text,
         data=Names.data if data is None else _arguments(data),
         learn_options=learning,
+        teach_arguments=teaching,
         compare_options=options("compare", _GATING),
         evaluate_options=options("evaluate", (*_READING, "labels")),
     )

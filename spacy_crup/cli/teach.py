@@ -14,8 +14,8 @@ from spacy_crup.cli.naming import named
 from spacy_crup.cli.report import HtmlOption, check_page, show_comparison, write_page
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
-from spacy_crup.output import require_new_output, require_outside
-from spacy_crup.terminal.console import print_note, stderr
+from spacy_crup.output import require_outside
+from spacy_crup.terminal.console import print_note
 from spacy_crup.terminal.options import ReadFlags, parse_labels, with_read_options
 
 if TYPE_CHECKING:
@@ -47,7 +47,6 @@ def teach(
     context: typer.Context,
 ) -> None:
     """Answer the model's questions in a local web page. It learns as you go."""
-    require_new_output(output)
     answers = answers or _beside(output, "answers.jsonl")
     page = html or _beside(output, "report.html")
     check_page(page, "teach")
@@ -59,36 +58,40 @@ def teach(
 
     from spacy_crup.corpus import read_texts
     from spacy_crup.page.server import listen, serve
-    from spacy_crup.workflow.load import save
-    from spacy_crup.workflow.teach import Session, Trainee
+    from spacy_crup.report.wording import counted
+    from spacy_crup.workflow.teach import Lesson, Notebook, Session, Trainee
+    from spacy_crup.workflow.teach.saving import require_own_or_new, save_over
     from spacy_crup.workflow.unused import with_unused
 
     chosen = parse_labels(labels) or []
-    data = [*(examples or ()), answers]
-    finished: list[Comparison] = []
+    reports: list[Comparison] = []
     problems: list[Problem] = []
 
-    def finish() -> list[str]:
-        require_new_output(output)
-        nlp, report = session.finish()
+    def save(lesson: Lesson) -> list[str]:
+        require_own_or_new(output, notebook.work.saved)
+        nlp, report = lesson.learn()
         assert report.comparison is not None
-        save(nlp, output)
-        comparison = with_unused(report.comparison, problems)
-        finished.append(
-            comparison := named(comparison, context, base, output, text=text, data=data)
-        )
-        write_page(page, comparison.to_html(), "teach")
+        session.note_saved(save_over(nlp, output, notebook.work.saved))
+        session.record(lesson, report.comparison)
+        comparison = with_unused(report.comparison, problems + trainee.problems + trainee.unused)
+        data = [*(examples or ()), answers]
+        reports.append(comparison := named(comparison, context, base, output, text=text, data=data))
+        try:
+            write_page(page, comparison.to_html(), "teach")
+            whereabouts = f"The report is {page}, and your answers are in {answers}."
+        except CrupError as error:
+            whereabouts = f"Only its report is missing. {error}"
         verdict = comparison.verdict
-        saved = f"The report is {page}, and your answers are in {answers}."
-        return [f"Saved {output}", f"{verdict.headline} {verdict.reason}", saved]
+        return [f"Saved {output}", f"{verdict.headline} {verdict.reason}", whereabouts]
 
     def announce(address: str) -> None:
         print_note(f"Teach at {address}")
-        print_note(f"Answers go to {answers}. Ctrl+C stops, and loses none.")
+        print_note("Ctrl+C stops, and loses nothing.")
         if browser:  # Opening a text-mode browser would block until it is closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    with listen(port) as listener:
+    with listen(port) as listener, Notebook(answers, chosen) as notebook:
+        require_own_or_new(output, notebook.work.saved)
         print_note(f"Loading {base}")
         trainee = Trainee(
             base,
@@ -102,14 +105,21 @@ def teach(
             options=options,
         )
         print_problems(problems + trainee.problems)
-        with Session(trainee, answers) as session:
-            print_note(session.reach)
-            serve(session, listener, finish=finish, on_ready=announce)
-    if not finished:
-        stderr.print("Stopped before a model was saved. Run the same command to go on.")
+        session = Session(trainee, notebook)
+        print_note(session.reach)
+        if count := len(notebook.answers):
+            print_note(f"Going on from {counted(count, 'answer')} in {answers}.")
+            session.relearn()
+            session.reread()
+        else:
+            print_note(f"Answers go to {answers}. To go on from earlier ones, give --answers.")
+        is_finished = serve(session, listener, save=save, on_ready=announce)
+    if not is_finished:
+        state = f"{output} is as you last saved it" if notebook.work.saved else "No model was saved"
+        print_note(f"Stopped. {state}. Run the same command to go on.")
         raise typer.Exit(130)
     print_note(f"Saved {output}")
-    show_comparison(finished[0], "teach")
+    show_comparison(reports[-1], "teach")
 
 
 def _beside(output: Path, suffix: str) -> Path:

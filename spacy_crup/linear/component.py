@@ -1,20 +1,22 @@
 """`linear_ner`: each label is a linear score on a frozen encoder and the prior, and is solved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from thinc.api import Optimizer
 
 from spacy_crup.errors import CrupError
-from spacy_crup.linear.design import DesignBuilder
+from spacy_crup.linear.design import DesignBuilder, Recognize
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.linear.incremental import IncrementalFitter
+from spacy_crup.linear.readings import Readings
 from spacy_crup.linear.revising import RevisingRecognizer
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.rereading import recognize
-from spacy_crup.pipeline.task import Run, Task
+from spacy_crup.pipeline.task import Progress, Run, Task
 
 # The score by which an earlier recognizer's decision wins until it is corrected.
 _DECISION_MARGIN = 5.0
@@ -32,6 +34,7 @@ class LinearRecognizer(RevisingRecognizer, Learner):
     head_class, task_class = LinearHead, LinearTask
     head: LinearHead
     task: LinearTask
+    _readings: Readings | None = None
 
     @property
     def default_threshold(self) -> float:
@@ -42,6 +45,15 @@ class LinearRecognizer(RevisingRecognizer, Learner):
 
         sgd: Unused.
         """
+
+    @contextmanager
+    def caching(self, golds: Sequence[Gold], on_progress: Progress) -> Iterator[None]:
+        self._readings = Readings()
+        try:
+            with super().caching(golds, on_progress):
+                yield
+        finally:
+            del self._readings
 
     def _needed_confidence(self, label: str, earlier_label: str) -> float:
         """Lower, the more such entities the label's examples overlap, and the fewer they leave."""
@@ -70,8 +82,13 @@ class LinearRecognizer(RevisingRecognizer, Learner):
             raise CrupError(f"'{self.name}' is built on its prior, so prior cannot become null.")
         self._add_linear_scores()
         self._assign_roles()
-        builder = DesignBuilder(encoder, self.head, self.table, partial(recognize, self.nlp, self))
-        self.task.fitter = IncrementalFitter(builder, ordinary=self._ordinary_texts())
+        reading: Recognize = partial(recognize, self.nlp, self)
+        reading = self._readings.remembering(reading) if self._readings else reading
+        self.task.fitter = IncrementalFitter(
+            DesignBuilder(encoder, self.head, self.table, reading),
+            ordinary=self._ordinary_texts(),
+            readings=self._readings,
+        )
 
     def _assign_roles(self) -> None:
         """Mark the task's labels that correct an earlier recognizer's, or are kinds of another."""

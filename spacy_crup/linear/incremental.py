@@ -9,6 +9,7 @@ import torch
 from spacy_crup.linear.corrected import record_corrections
 from spacy_crup.linear.design import DesignBuilder
 from spacy_crup.linear.map_fit import Effort, MapFit
+from spacy_crup.linear.readings import Readings
 from spacy_crup.linear.unannotated import Unannotated
 from spacy_crup.pipeline.gold import Gold, count_words
 from spacy_crup.pipeline.task import Progress
@@ -28,8 +29,10 @@ class IncrementalFitter:
     have grown enough, and when they stop coming, as they do in a second epoch.
     """
 
-    def __init__(self, builder: DesignBuilder, *, ordinary: Sequence[Gold]) -> None:
-        self._builder, self._ordinary = builder, ordinary
+    def __init__(
+        self, builder: DesignBuilder, *, ordinary: Sequence[Gold], readings: Readings | None
+    ) -> None:
+        self._builder, self._ordinary, self._readings = builder, ordinary, readings
         buffers = builder.head.posterior.named_buffers(recurse=False)
         self._start = {name: tensor.clone() for name, tensor in buffers}
         self._notes = deepcopy((builder.table.overlaps, builder.table.corrected))
@@ -59,7 +62,7 @@ class IncrementalFitter:
             texts, self._words_at_once = self._texts, self._words
         parts, is_small = list(_parts(texts)), self._count <= _MOST_CORRECTIONS
         ordinary, raw = (self._ordinary, self._raw) if is_due or is_first else ((), ())
-        unannotated = Unannotated(self._builder, ordinary, raw)
+        unannotated = Unannotated(self._builder, ordinary, raw, self._readings or Readings())
         for done, part in enumerate(parts):
             on_progress(done, len(parts))
             MapFit(

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from spacy_crup.linear.design import DesignBuilder, Texts
+from spacy_crup.linear.readings import Readings
 from spacy_crup.linear.solver import LossTerm
 from spacy_crup.nn.tags import OUTSIDE, begin_tag
 from spacy_crup.pipeline.gold import Gold
@@ -32,10 +33,11 @@ class Unannotated:
     ordinary: Sequence[Gold]
     #: The user's own.
     raw: Sequence[Gold]
+    readings: Readings
 
     @cached_property
     def texts(self) -> list[Texts]:
-        return [self.builder.read(golds) for golds in (self.ordinary, self.raw) if golds]
+        return [self.readings.read(self.builder, one) for one in (self.ordinary, self.raw) if one]
 
     def negatives(
         self, terms: Sequence[LossTerm], change: Tensor, label: str, golds: Sequence[Gold]

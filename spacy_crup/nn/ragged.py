@@ -49,13 +49,17 @@ class RaggedLayout:
 
     def from_steps(self, steps: Sequence[Tensor]) -> Tensor:
         """The inverse of `by_step`."""
-        return torch.cat(list(steps))[self._step_order.argsort()]
+        return torch.cat(list(steps))[self._word_order]
 
     @cached_property
     def _step_order(self) -> Tensor:
         lengths = torch.tensor(self.lengths, device=self.device)
         rank = lengths.argsort(descending=True, stable=True).argsort()
         return (self.positions * len(self) + rank[self.texts]).argsort()
+
+    @cached_property
+    def _word_order(self) -> Tensor:
+        return self._step_order.argsort()
 
     @cached_property
     def _step_sizes(self) -> list[int]:

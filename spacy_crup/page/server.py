@@ -2,16 +2,19 @@
 
 import secrets
 import socket
+import threading
 from collections.abc import Callable
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from spacy_crup.errors import CrupError
-from spacy_crup.page.app import Finish, make_app
-from spacy_crup.page.worker import Worker
+from spacy_crup.page.app import make_app
+from spacy_crup.page.backstage import Backstage, Save
 from spacy_crup.workflow.teach import Session
 
 _LOOPBACK = "127.0.0.1"
+#: Other tabs may be waiting for the end too.
+_LAST_REPLY_SECONDS = 0.5
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -34,14 +37,19 @@ def listen(port: int) -> socket.socket:
 
 
 def serve(
-    session: Session, listener: socket.socket, *, finish: Finish, on_ready: Callable[[str], object]
-) -> None:
-    """Serve the page until the user finishes or interrupts it. `on_ready` gets its address."""
+    session: Session, listener: socket.socket, *, save: Save, on_ready: Callable[[str], object]
+) -> bool:
+    """Serve the page, whose address `on_ready` gets. Return whether the user finished."""
     token, port = secrets.token_urlsafe(16), listener.getsockname()[1]
-    with Worker(session) as worker:
-        app = make_app(session, worker, token=token, finish=finish, stop=lambda: server.shutdown())
+
+    def stop() -> None:
+        threading.Timer(_LAST_REPLY_SECONDS, server.shutdown).start()
+
+    with Backstage(session, save) as backstage:
+        app = make_app(session, backstage, token=token, stop=stop)
         server = make_server(
             _LOOPBACK, port, app, threaded=True, request_handler=_QuietHandler, fd=listener.fileno()
         )
         on_ready(f"http://{_LOOPBACK}:{port}/{token}/")
         server.serve_forever()
+    return backstage.is_finished

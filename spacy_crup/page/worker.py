@@ -1,24 +1,26 @@
-"""The one thread that trains, so that no request has to."""
+"""A thread for slow work, so that no request has to do any."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
-from spacy_crup.workflow.teach import Session
-
 
 class Worker:
-    """Does the session's slow work, the most urgent first. The page shows its activity or error."""
+    """Does the first of its named `jobs` that has work left, again and again.
 
-    def __init__(self, session: Session) -> None:
+    A job returns whether it did anything. The page shows the `activity` or the `error`.
+    """
+
+    def __init__(self, jobs: Mapping[str, Callable[[], bool]]) -> None:
         self.activity: str | None = None
         self.error: str | None = None
-        self._session = session
+        self._jobs = jobs
         self._woken = threading.Event()
-        self._turn = threading.Lock()
-        self._stopping = self._pausing = False
-        self._thread = threading.Thread(target=self._run, name="relearn", daemon=True)
+        # A lock is not fair, so the busy thread must pass the gate before each turn.
+        self._gate, self._turn = threading.Lock(), threading.Lock()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -27,10 +29,9 @@ class Worker:
 
     def __exit__(self, *error: object) -> None:
         self._stopping = True
-        self.wake()
         # torch aborts a process that exits while another thread is inside it.
         with self.paused():
-            pass
+            self.wake()
         self._thread.join()
 
     def wake(self) -> None:
@@ -39,33 +40,27 @@ class Worker:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Wait for the job in hand, and start no other within the block."""
-        self._pausing = True  # A lock is not fair, so the busy thread must also step aside.
+        with self._gate:
+            self._turn.acquire()
         try:
-            with self._turn:
-                yield
+            yield
         finally:
-            self._pausing = False
-            self.wake()
+            self._turn.release()
 
     def _run(self) -> None:
         while not self._stopping:
             self._woken.wait()
             self._woken.clear()
             try:
-                while not (self._stopping or self._pausing) and self._do_one_job():
+                while not self._stopping and self._do_one_job():
                     self.error = None
             except Exception as error:  # The answers are safe, and the next one is another try.
                 self.error = str(error) or type(error).__name__
             self.activity = None
 
     def _do_one_job(self) -> bool:
-        jobs = {
-            "Learning": self._session.relearn,
-            "Checking the old labels": self._session.check_old_labels,
-            "Reading your text": self._session.reread,
-        }
-        with self._turn:
-            for activity, job in jobs.items():
+        with self.paused():
+            for activity, job in self._jobs.items():
                 self.activity = activity
                 if job():
                     return True

@@ -86,7 +86,7 @@ class Recognizer(TrainablePipe):
         """The labels of the statistical recognizers before this one, as they are shown."""
         stock = stock_recognizers(self.nlp)
         labels: list[str] = []
-        for name, pipe in takewhile(lambda entry: entry[1] is not self, self.nlp.components):
+        for name, pipe in takewhile(lambda entry: entry[0] != self.name, self.nlp.components):
             if name in stock:
                 labels += filter(None, shown_as(self.nlp, cast(Any, pipe).labels).values())
             elif isinstance(pipe, Recognizer):

@@ -23,6 +23,9 @@ class Step(NamedTuple):
 
 
 def learn_more(names: Names) -> Step:
+    if names.teach_arguments:
+        words = ["spacy-crup", "teach", names.old, *names.teach_arguments, "-o", names.new]
+        return _step("Go on teaching", words)
     return _learn(names, "Learn again with more examples", MORE)
 
 

@@ -195,6 +195,8 @@ class Names:
     learn_options: tuple[str, ...] = ()
     compare_options: tuple[str, ...] = ()
     evaluate_options: tuple[str, ...] = ()
+    #: The texts and options of `teach`, if that made the new pipeline.
+    teach_arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,14 @@ _NAME_AFTER = re.compile(r"[-_&.@]?[^\W_]")
 _LOOK_BACK = 200
 # As in C++ and C#, wherever the tokenizer cuts them.
 _SIGN = re.compile(r"\+\+|#(?!\w)")
+#: For `str.translate`: typographic quotes and dashes as a keyboard types them.
+PLAIN_MARKS = dict(
+    zip(
+        map(ord, "\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013"),
+        map(ord, "'''\"\"---"),
+        strict=True,
+    )
+)
 
 
 class Phrases(Generic[Value]):

@@ -85,12 +85,12 @@ def sample_text(docs: Iterable[Doc], matcher: TermMatcher) -> TextSample:
 
 def count_finds(guesses: Iterable[Guess], given: Iterable[str]) -> list[Find]:
     """What `guesses` mark, in any case and the commonest first. What is not `given` is new."""
-    known = set(map(_folded, given))
+    known = set(map(folded, given))
     spellings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for guess in guesses:
         for start, end, label in guess.scores:
             text = " ".join(guess.text[start:end].split())
-            spellings[_folded(text), label][text] += 1
+            spellings[folded(text), label][text] += 1
     finds = [
         Find(counts.most_common(1)[0][0], label, counts.total(), is_new=key not in known)
         for (key, label), counts in spellings.items()
@@ -111,5 +111,5 @@ def findings(terms: Sequence[Term], sample: TextSample, guesses: Iterable[Guess]
     )
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return "".join(text.casefold().split())

@@ -14,3 +14,6 @@ const TONES = 6;
 
 /** The class that gives a label its colour. */
 export const toneOf = (labels, label) => `tone-${labels.indexOf(label) % TONES}`;
+
+/** Words in quotes, each with its own direction. */
+export const quoted = (texts) => texts.flatMap((text, index) => [index ? ", “" : "“", element("bdi", {}, text), "”"]);

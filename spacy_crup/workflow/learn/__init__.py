@@ -28,7 +28,7 @@ from spacy_crup.workflow.learn.config import ConfigSource, read_config
 from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.measuring import Measurement
-from spacy_crup.workflow.learn.raw import RawText, in_halves
+from spacy_crup.workflow.learn.raw import ComparedText, RawText, in_halves
 from spacy_crup.workflow.learn.rules import RuleChange
 from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import parents_of, relevant_problems, taught_labels
@@ -183,7 +183,7 @@ def learn(
         if afresh:
             forget_labels(nlp, taught, exemplified={*corpus.labels, *gazetteer.labels}, undo=undo)
         folder = None if checkpoints is None else Path(checkpoints)
-        unannotated = in_parts(map(Gold.raw, replayed))
+        unannotated = [] if isinstance(text, ComparedText) else in_parts(map(Gold.raw, replayed))
 
         def fit(texts: Sequence[Gold], shown: Progress) -> int:
             run = Run(settings=settings.learn, seed=seed, checkpoints=folder, on_progress=shown)

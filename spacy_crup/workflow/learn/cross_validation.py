@@ -2,11 +2,12 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from spacy.tokens import Doc
 
 from spacy_crup.linear.component import LinearRecognizer
+from spacy_crup.pipeline.frozen import FrozenPipeline
 from spacy_crup.pipeline.gold import Gold, in_parts
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.task import Progress
@@ -47,8 +48,9 @@ def cross_validate(
         try:
             fit(in_parts(gold for index, gold in enumerate(golds) if index not in held), show)
             scored = [annotations[index] for index in sorted(held)]
-            for gold, prediction in zip(scored, _predict(learner, scored), strict=True):
-                found = gold.counted(prediction)
+            docs = FrozenPipeline(learner)(unannotated(gold.doc, learner.nlp) for gold in scored)
+            for gold, doc in zip(scored, docs, strict=True):
+                found = gold.counted(Prediction.of(doc))
                 counts = {label: own + gold.count(found, label) for label, own in counts.items()}
         finally:
             undo()
@@ -77,14 +79,3 @@ def deal(golds: Sequence[Gold], labels: Collection[str], seed: int) -> list[set[
     count = min(FOLDS, sum(bool(labels_in(group)) for group in groups))
     folds = [{index for group in groups[turn::count] for index in group} for turn in range(count)]
     return folds if count > 1 else []
-
-
-def _predict(learner: Learner, examples: Sequence[Annotation]) -> Iterable[Prediction]:
-    """As the whole pipeline does, but from the features that the learner has cached."""
-    docs = [unannotated(gold.doc, learner.nlp) for gold in examples]
-    for _, pipe in learner.nlp.pipeline:
-        if pipe is learner:
-            learner.set_annotations(docs, learner.decoder(docs, use_cache=True))
-        else:
-            docs = list(pipe.pipe(docs) if hasattr(pipe, "pipe") else map(pipe, docs))
-    return map(Prediction.of, docs)

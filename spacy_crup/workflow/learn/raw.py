@@ -19,6 +19,10 @@ from spacy_crup.workflow.unused import unused_text
 _LONGEST_TEXT = 1000
 
 
+class ComparedText(list[Doc]):
+    """Raw text that is searched for terms and compared on, but not trained on."""
+
+
 class RawText:
     """Unannotated `docs`, read as they are needed. `as_passages` cuts files as `teach` does."""
 

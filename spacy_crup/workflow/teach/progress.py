@@ -1,25 +1,65 @@
 """What tells the user when to stop."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-from spacy.language import Language
-from spacy.tokens import Doc
-
-from spacy_crup.report import harm
+from spacy_crup.report import Comparison
+from spacy_crup.report.estimate import estimate
 from spacy_crup.report.terms import Find
-from spacy_crup.report.wording import counted
+from spacy_crup.report.verdict import Status
 from spacy_crup.scoring import Counts
-from spacy_crup.workflow.compare.intended import coming_changes
-from spacy_crup.workflow.compare.samples import own_sample
-from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, take_snapshot
+from spacy_crup.workflow.teach.answers import Marks
+
+
+class Score(NamedTuple):
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
-class OldLabels:
-    status: Literal["held", "doubtful", "harmed"]
-    sentence: str
+class Scores:
+    precision: Score
+    recall: Score
+
+    @classmethod
+    def of(cls, counts: Counts) -> Self:
+        likely = estimate(counts)
+        return cls(Score(counts.precision, *likely.precision), Score(counts.recall, *likely.recall))
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the report would say, had the model been saved after this many `answers`."""
+
+    answers: int
+    status: Status
+    headline: str
+    reason: str
+    scores: dict[str, Scores]
+
+    @classmethod
+    def of(cls, answers: int, report: Comparison) -> Self:
+        verdict = report.verdict
+        scores = {label: Scores.of(counts) for label, counts in fair_counts(report).items()}
+        return cls(answers, verdict.status, verdict.headline, verdict.reason, scores)
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """An answer that the model does not give, by the words of the marks that differ."""
+
+    text: str
+    missed: list[str]
+    added: list[str]
+
+    @classmethod
+    def of(cls, text: str, answer: Marks, guess: Marks) -> Self:
+        def only_in(marks: Marks, others: Marks) -> list[str]:
+            return [text[one.start : one.end] for one in marks if one not in others]
+
+        return cls(text, only_in(answer, guess), only_in(guess, answer))
 
 
 @dataclass(frozen=True)
@@ -29,37 +69,16 @@ class Progress:
     learned: int
     skipped: int
     mentions: int
-    #: For each question that was answered, whether its guess needed no fix.
-    right: list[bool]
+    #: Grows whenever the marks of any text may have changed.
+    version: int
+    can_undo: bool
     finds: list[Find]
     words_read: int
-    old_labels: OldLabels | None
+    disagreements: list[Disagreement]
+    outlook: Outlook | None
+    #: The scores of all labels together, by the number of answers.
+    curve: Sequence[tuple[int, Scores]]
 
 
-class OldLabelCheck:
-    """The report's own test of the old labels, on a sample of raw `docs` that is quick to run."""
-
-    def __init__(self, nlp: Language, docs: Sequence[Doc]) -> None:
-        self._nlp, self._texts = nlp, Texts(docs)
-        self._before: Snapshot | None = None
-
-    def remember(self) -> Snapshot:
-        """What the pipeline found at the first call, which must come before it learns."""
-        self._before = self._before or take_snapshot(self._nlp, self._texts)
-        return self._before
-
-    def judge(self, taught: Sequence[str]) -> OldLabels:
-        before = self.remember()
-        if not before.labels - set(taught):
-            return OldLabels("held", "The model has no other labels to lose.")
-        after, lesson = take_snapshot(self._nlp, self._texts), coming_changes(self._nlp, taught, {})
-        sample = own_sample(before, after, self._texts, lesson)
-        # No ordinary text is there to expose a grasping label, so no take passes as taught.
-        rows = [replace(row, as_taught=Counts()) for row in sample.retention]
-        rows = sorted((row for row in rows if row.label not in taught), key=lambda row: -row.lost)
-        for status in ("harmed", "doubtful"):
-            for row in (row for row in rows if harm.judged(row) == status):
-                return OldLabels(status, harm.describe(row, sample))
-        total, lost = sum(row.before.support for row in rows), sum(row.lost for row in rows)
-        kept = f"{total - lost:,} of their {counted(total, 'entity', 'entities')}"
-        return OldLabels("held", f"They keep {kept} in {sample.words:,} words of your text.")
+def fair_counts(report: Comparison) -> dict[str, Counts]:
+    return {label: new.fair for label, new in report.new_labels.items() if new.fair}

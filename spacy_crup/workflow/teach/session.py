@@ -2,34 +2,37 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from pathlib import Path
-from typing import Self
+from dataclasses import astuple, dataclass, replace
+from itertools import combinations
 
-from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_crup.annotations import Entity, longest
+from spacy_crup.annotations import Entity
 from spacy_crup.batching import first_words
 from spacy_crup.corpus.gold import without_surrogates
 from spacy_crup.errors import CrupError
+from spacy_crup.report import Comparison
+from spacy_crup.report.candidates import Candidate
 from spacy_crup.report.wording import counted
-from spacy_crup.scoring import Region
+from spacy_crup.scoring import Counts
 from spacy_crup.words import is_blank, read_words
-from spacy_crup.workflow.learn import Report
+from spacy_crup.workflow.explain import explain
 from spacy_crup.workflow.selection import Asked, select
-from spacy_crup.workflow.teach.answers import Answer, AnswerLog
+from spacy_crup.workflow.teach.answers import Answer, Marks, as_marks
 from spacy_crup.workflow.teach.candidates import MOST_EXPLORED_WORDS, Candidates
-from spacy_crup.workflow.teach.pool import SearchResult
-from spacy_crup.workflow.teach.progress import OldLabelCheck, OldLabels, Progress
+from spacy_crup.workflow.teach.lesson import Lesson
+from spacy_crup.workflow.teach.notebook import Notebook, Step
+from spacy_crup.workflow.teach.progress import Disagreement, Outlook, Progress, Scores, fair_counts
+from spacy_crup.workflow.teach.search import SearchResult, search, search_marks
 from spacy_crup.workflow.teach.trainee import Trainee
 from spacy_crup.workflow.terms import count_finds
 
 _LONGEST_TEXT = 5000
 _SHOWN_FINDS = 24
-_CHECKED_WORDS = 2500
-_ANSWERS_BETWEEN_CHECKS = 5
+#: How many words of answers are reviewed in one go. A new answer waits no longer than that takes.
+_REVIEWED_WORDS = 500
+#: The model is measured anew once the answers have changed by this many, and by this share.
+_FEWEST_NEW_ANSWERS, _LEAST_GROWTH = 5, 0.2
 
 
 class AlreadyAnswered(CrupError):
@@ -43,41 +46,31 @@ class Question:
     text: str
     #: The start and end of each word. A mark covers whole words.
     words: list[tuple[int, int]]
-    #: The model's guess, or the user's own earlier answer.
-    marks: tuple[Entity, ...]
-    guess: tuple[Entity, ...] | None = None
-    answered: bool = False
+    #: The user's unfinished edit, or else their answer, or else the model's guess.
+    marks: Marks
+    answer: Answer | None
 
 
 class Session:
-    """Asks, records and learns. If the file of `answers` exists, it goes on from there.
+    """Asks, records and learns. It goes on from whatever the notebook holds.
 
-    The slow methods are `relearn`, `reread`, `check_old_labels` and `finish`. They may run in only
-    one thread at a time, and any thread may call the others meanwhile.
+    The slow methods are `relearn`, `review`, `reread` and `explain`. They may run in only one
+    thread at a time, and any thread may call the others meanwhile.
     """
 
-    def __init__(self, trainee: Trainee, answers: Path) -> None:
+    def __init__(self, trainee: Trainee, notebook: Notebook) -> None:
         self.labels = trainee.labels
-        self._trainee, self._pool = trainee, trainee.pool
+        self._trainee, self._pool, self._notebook = trainee, trainee.pool, notebook
         self._candidates = Candidates(self._pool, trainee.guess)
-        self._check = OldLabelCheck(trainee.nlp, first_words(self._candidates.docs, _CHECKED_WORDS))
-        self._log = AnswerLog(answers, self.labels)
         #: The answers that the model has learned, or None before it first has.
         self._learned: tuple[Answer, ...] | None = None
-        self._lock = threading.RLock()
-        self._question: Question | None = None
-        self._old_labels: OldLabels | None = None
-        self._checked_at = -_ANSWERS_BETWEEN_CHECKS
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Let another session take the file of answers."""
-        self._log.close()
+        self._lock, self._version = threading.RLock(), 0
+        unfinished = [text for text in notebook.work.drafts if text not in notebook.answers]
+        self._asked = unfinished[-1] if unfinished else None
+        #: The latest guess about each answered text, and the texts for which there is a later one.
+        self._guesses: dict[str, Marks] = {}
+        self._unreviewed: list[str] = []
+        self._outlook: Outlook | None = None
 
     @property
     def reach(self) -> str:
@@ -90,107 +83,147 @@ class Session:
             f"and from up to {MOST_EXPLORED_WORDS:,} more words over time. Search covers them all."
         )
 
-    def question(self) -> Question | None:
+    @property
+    def accepted(self) -> tuple[Answer, ...]:
+        return tuple(one for one in self._notebook.answers.values() if one.entities is not None)
+
+    def asked(self) -> str | None:
         """The same until it is answered, in every tab. None once every passage has been asked."""
         with self._lock:
-            if self._question is None and (text := self._choose()) is not None:
-                question = self.look_at(text)
-                self._question = replace(question, guess=question.marks)
-            return self._question
+            if self._asked is None or self._asked in self._notebook.answers:
+                self._asked = self._choose()
+            return self._asked
 
     def look_at(self, text: str) -> Question:
-        """Any text that the user has found or typed, with the model's guess."""
+        """The text that is asked, or any that the user has found or typed."""
         doc = self._tokenize(text)
-        answer = self._log.find(doc.text)
-        if answer is not None and answer.entities is not None:
-            return Question(doc.text, _words(doc), _longest(answer.entities), answered=True)
-        guess = tuple(self._trainee.guess([doc])[0].scores)
-        return Question(doc.text, _words(doc), guess, answered=answer is not None)
+        with self._lock:
+            answer = self._notebook.answers.get(text := doc.text)
+            marks = self._notebook.work.drafts.get(text, answer.entities if answer else None)
+        if marks is None:
+            (marks,) = self._trainee.marks([doc])
+        return Question(text, _words(doc), marks, answer)
 
-    def answer(
-        self, text: str, entities: Iterable[Entity] | None, *, replace: bool = False
-    ) -> None:
-        """Put on disk every mention of the labels in any `text`, or None to skip it."""
+    def edit(self, text: str, entities: Iterable[Entity]) -> None:
+        """Keep marks that are not accepted yet."""
         doc = self._tokenize(text)
-        marks = None if entities is None else tuple(sorted(entities))
-        _check_marks(doc, marks or (), self.labels)
         with self._lock:
-            if (earlier := self._log.find(doc.text)) and not replace:
-                raise AlreadyAnswered("That text was answered in another tab. Here is the next.")
-            if earlier and marks:
-                marks = _with_unshown(marks, earlier.entities or ())
-            question = self._question
-            asked = question if question and question.text == doc.text else None
-            self._log.add(Answer(doc.text, self.labels, marks, asked.guess if asked else None))
-            if asked:
-                self._question = None
+            self._notebook.edit(doc.text, _checked(doc, entities, self.labels))
+            self._version += 1
 
-    def undo(self) -> None:
-        """Take back the last answer. Its text becomes the question, marked as it was left."""
+    def answer(self, text: str, entities: Iterable[Entity] | None, *, seen: str = "") -> None:
+        """Put on disk every mention of the labels in any `text`, or None to skip it.
+
+        To change an answer, give as `seen` the line of the one that the user was shown.
+        """
+        doc = self._tokenize(text)
+        marks = None if entities is None else _checked(doc, entities, self.labels)
         with self._lock:
-            if not self._log.answers:
-                raise CrupError("There is no answer to undo.")
-            last = self._log.undo()
-            question = self.look_at(last.text)
-            marks = question.marks if question.answered or last.entities is None else last.entities
-            self._question = replace(question, marks=_longest(marks), guess=last.guess)
+            if (earlier := self._notebook.answers.get(doc.text)) and earlier.entities == marks:
+                return
+            if earlier and earlier.line != seen:
+                if marks is not None:
+                    self.edit(text, marks)
+                raise AlreadyAnswered(
+                    "Another tab has answered this text meanwhile. Accept again to overrule it."
+                )
+            self._notebook.answer(doc.text, marks)
+            self._version += 1
 
-    def search(self, query: str) -> SearchResult:
-        """The passages that hold `query`."""
-        answered = {answer.text for answer in self._log.answers}
-        return self._pool.search(query, answered.__contains__)
+    def undo(self) -> Step:
+        """Take back the last edit or answer. A text that is left without one is asked again."""
+        with self._lock:
+            step = self._notebook.undo()
+            if step.kind == "answer" and step.answer is None:
+                self._asked = step.text
+            self._version += 1
+            return step
+
+    def search(self, query: str, *, label: str | None = None, shown: int = 0) -> SearchResult:
+        """The passages that hold `query`, or where the model gives it `label`, after `shown`."""
+        answered = self._notebook.answers
+        if label is None:
+            return search(self._pool.passages, query, answered, shown)
+        return search_marks(self._candidates.guesses.values(), query, label, answered, shown)
+
+    def explain(self, text: str) -> list[Candidate]:
+        found = explain(self._trainee.nlp, self._tokenize(text).text)
+        return [candidate for candidate in found if candidate.label in self.labels]
 
     def progress(self) -> Progress:
-        answers, accepted = self._log.answers, self._accepted()
-        guesses = self._candidates.guesses.values()
+        answers, work, accepted = self._notebook.answers, self._notebook.work, self.accepted
+        guesses, learned = self._candidates.guesses.values(), set(self._learned or ())
+        reviewed = ((one, self._guesses.get(one.text)) for one in accepted if one in learned)
         return Progress(
             answered=len(accepted),
-            learned=len(self._learned or ()),
+            learned=len(learned.intersection(accepted)),
             skipped=len(answers) - len(accepted),
             mentions=sum(len(answer.entities or ()) for answer in accepted),
-            right=[one.guess == one.entities for one in accepted if one.guess is not None],
+            version=self._version,
+            can_undo=bool(answers or work.steps),
             finds=count_finds(guesses, self._trainee.given(accepted))[:_SHOWN_FINDS],
             words_read=sum(guess.length for guess in guesses),
-            old_labels=self._old_labels,
+            disagreements=[
+                Disagreement.of(answer.text, answer.entities or (), guess)
+                for answer, guess in reviewed
+                if guess not in (None, answer.entities)
+            ],
+            outlook=self._outlook,
+            curve=[(count, Scores.of(Counts(*counts))) for count, *counts in work.curve],
         )
 
     def relearn(self) -> bool:
         """Learn from all the answers so far, and return whether any was new."""
-        if (accepted := self._accepted()) == self._learned:
+        if (accepted := self.accepted) == self._learned:
             return False
-        self._check.remember()
         self._trainee.relearn(accepted)
         matched = self._trainee.matched_docs if self._learned is None else ()
-        self._candidates.expire({answer.text for answer in self._log.answers}, matched)
-        self._candidates.refresh()
-        self._learned = accepted
+        self._candidates.expire(self._notebook.answers, matched)
+        self._unreviewed = [answer.text for answer in reversed(accepted)]
+        with self._lock:
+            self._learned, self._version = accepted, self._version + 1
         return True
 
     def reread(self) -> bool:
         """Bring more guesses up to date with the model, and return whether any was stale."""
         return self._candidates.refresh()
 
-    def check_old_labels(self) -> bool:
-        """Compare the model with BASE if some answers have come since the last time, and say if."""
-        if abs((answers := len(self._learned or ())) - self._checked_at) < _ANSWERS_BETWEEN_CHECKS:
-            return False
-        self._old_labels, self._checked_at = self._check.judge(self.labels), answers
-        return True
+    def review(self) -> bool:
+        """Guess some more of the answered texts, and return whether any was left."""
+        docs = first_words(map(self._pool.doc, self._unreviewed), _REVIEWED_WORDS)
+        self._guesses |= dict(zip(self._unreviewed, self._trainee.marks(docs), strict=False))
+        del self._unreviewed[: len(docs)]
+        return bool(docs)
 
-    def finish(self, *, measure: bool = True) -> tuple[Language, Report]:
-        """A fresh copy of BASE that `learn` has taught, which holds no word of the raw text."""
+    def lesson(self) -> Lesson:
+        """What teaches a fresh copy of BASE the very model that gives the guesses."""
+        return self._trainee.lesson(self.accepted)
+
+    def lesson_to_measure(self) -> Lesson | None:
+        """The lesson, if the outlook is outdated."""
+        learned, measured = self._learned or (), self._outlook.answers if self._outlook else 0
+        enough = max(_FEWEST_NEW_ANSWERS, _LEAST_GROWTH * measured)
+        is_due = abs(len(learned) - measured) >= enough and self._trainee.teachable(learned)
+        return self._trainee.lesson(learned) if is_due else None
+
+    def record(self, lesson: Lesson, report: Comparison) -> None:
+        """Show the report of a lesson as the outlook, and add it to the curve."""
+        count, counts = len(lesson.answers), sum(fair_counts(report).values(), Counts())
         with self._lock:
-            return self._trainee.graduate(self._accepted(), self._log.path, measure=measure)
+            self._outlook, work = Outlook.of(count, report), self._notebook.work
+            curve = [point for point in work.curve if point[0] < count]
+            curve += [(count, *astuple(counts))] * bool(counts.support)
+            self._notebook.note(replace(work, curve=curve))
 
-    def _accepted(self) -> tuple[Answer, ...]:
-        return tuple(answer for answer in self._log.answers if answer.entities is not None)
+    def note_saved(self, fingerprint: str) -> None:
+        with self._lock:
+            self._notebook.note(replace(self._notebook.work, saved=fingerprint))
 
     def _choose(self) -> str | None:
-        guesses = self._candidates.guesses
-        answered = {answer.text for answer in self._log.answers}
+        guesses, answered = self._candidates.guesses, self._notebook.answers
         asked = Asked(answered)
         # Skipped texts are never learned, so their doubtful words are not asked about again.
-        for text in answered.difference(answer.text for answer in self._learned or ()):
+        for text in answered.keys() - {answer.text for answer in self._learned or ()}:
             if text in guesses:
                 asked.settle(guesses[text])
         candidates = [guess for text, guess in guesses.items() if text not in answered]
@@ -208,30 +241,18 @@ class Session:
         return self._pool.doc(text)
 
 
-def _check_marks(doc: Doc, entities: Sequence[Entity], labels: Sequence[str]) -> None:
+def _checked(doc: Doc, entities: Iterable[Entity], labels: Sequence[str]) -> Marks:
+    marks = as_marks(entities)
     starts, ends = map(set, zip(*_words(doc), strict=True))
-    for start, end, label in entities:
+    for start, end, label in marks:
         if label not in labels:
             raise CrupError(f"{label!r} is not one of the labels: {', '.join(labels)}.")
         if start not in starts or end not in ends or start >= end:
             raise CrupError(f"The mark from {start} to {end} does not cover whole words.")
-    if any(left.end > right.start for left, right in pairwise(entities)):
-        raise CrupError("Two marks overlap, but a word can be in one entity only.")
-
-
-def _longest(entities: Iterable[Entity]) -> tuple[Entity, ...]:
-    """The page cannot show marks that overlap, which an edited file of answers may have."""
-    return tuple(longest(entities))
-
-
-def _with_unshown(marks: Sequence[Entity], earlier: Sequence[Entity]) -> tuple[Entity, ...]:
-    """`marks`, and those of the `earlier` answer that the page hid and that still nest in them."""
-    kept, region = list(marks), Region(marks)
-    for entity in set(earlier).difference(_longest(earlier)):
-        others = list(region.touching(entity))
-        if others and all(one.label != entity.label and one[:2] != entity[:2] for one in others):
-            kept.append(entity)
-    return tuple(sorted(kept))
+    for left, right in combinations(marks, 2):
+        if left[:2] == right[:2] or (left.label == right.label and left.end > right.start):
+            raise CrupError("Two marks may overlap only if their labels and their words differ.")
+    return marks
 
 
 def _words(doc: Doc) -> list[tuple[int, int]]:

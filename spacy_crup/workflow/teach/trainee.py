@@ -2,40 +2,39 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_crup.annotations import Entity
-from spacy_crup.corpus import Corpus, ReadOptions, read_corpus
-from spacy_crup.corpus.gold import annotated
-from spacy_crup.corpus.problems import Place
-from spacy_crup.corpus.records import Reading, TextRecord
+from spacy_crup.corpus import Corpus, Problem, ReadOptions, read_corpus
 from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
+from spacy_crup.pipeline.frozen import FrozenPipeline
 from spacy_crup.pipeline.gold import Gold, in_parts, read_gold
 from spacy_crup.pipeline.label_table import as_labels, check_name
 from spacy_crup.pipeline.learner import learners
 from spacy_crup.pipeline.predictor import Guess, Predictor
 from spacy_crup.pipeline.task import Run
-from spacy_crup.workflow.learn import Report, learn
+from spacy_crup.scoring import Prediction, Region
 from spacy_crup.workflow.learn.choice import TaskFacts
 from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import ConfigSource, read_config
 from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
+from spacy_crup.workflow.learn.spelling import Speller
 from spacy_crup.workflow.learn.task_labels import known_labels
 from spacy_crup.workflow.load import load
+from spacy_crup.workflow.predictions import unannotated
 from spacy_crup.workflow.rulings import overruled
-from spacy_crup.workflow.teach.answers import Answer
+from spacy_crup.workflow.teach.answers import Answer, Marks, as_marks
+from spacy_crup.workflow.teach.lesson import Lesson
 from spacy_crup.workflow.teach.pool import Pool
 from spacy_crup.workflow.terms import TermMatcher
-from spacy_crup.workflow.unused import unused_text, with_unused
+from spacy_crup.workflow.unused import unused_text
 
 
 class Trainee:
@@ -63,10 +62,14 @@ class Trainee:
         settings = read_config(config)
         self._run = Run(settings=settings.learn, seed=seed)
         self.nlp = load(base)
+        for label in self.labels:
+            if (twin := Speller(self.nlp).label(label)) != label:
+                raise CrupError(f"{base} has the label {twin}. Write that in place of {label}.")
         self.pool = Pool(self.nlp, texts, seed)
         corpus = read_corpus(examples, self.nlp, options) if examples else Corpus()
         self.problems = warned + corpus.problems
-        self._golds = in_parts(read_golds(corpus, self.labels))
+        self._examples_read = [*zip(corpus.docs, read_golds(corpus, self.labels), strict=True)]
+        self._gold = cache(self._read_gold)
         self._matcher = TermMatcher(self.nlp, self._terms)
         self._known, few_shot = known_labels(self.nlp), TaskFacts(self.labels, mentions=0)
         self._learner, _ = prepare_component(
@@ -76,6 +79,10 @@ class Trainee:
         self._training["component"] = self.nlp.get_pipe_meta(self._learner.name).factory
         self._forget = self._learner.undo_point()
         self._predictor: Predictor | None = None
+        self._frozen: FrozenPipeline | None = None
+        # Every fit reads the same texts, so this block never ends.
+        self._caching = self._learner.caching([], lambda done, total: None)
+        self._caching.__enter__()
 
     def guess(self, docs: Sequence[Doc]) -> list[Guess]:
         """By the latest model, or by the term list until there is one. Any thread may call this."""
@@ -83,20 +90,55 @@ class Trainee:
         guesses = predictor(docs, use_cache=True) if predictor else map(self._match, docs)
         return [overruled(self.nlp, *pair, self.labels) for pair in zip(docs, guesses, strict=True)]
 
+    def marks(self, docs: Sequence[Doc]) -> list[Marks]:
+        """What the whole pipeline gives the labels, nested mentions too. For any thread."""
+        if (frozen := self._frozen) is None:
+            return [tuple(guess.scores) for guess in self.guess(docs)]
+        found = map(_shown, frozen(unannotated(doc, self.nlp) for doc in docs))
+        return [as_marks(one for one in own if one.label in self.labels) for own in found]
+
     def relearn(self, answers: Sequence[Answer]) -> None:
-        """Learn from the terms, the examples and `answers`, as if for the first time."""
+        """Learn what `lesson` would, as if for the first time."""
         self._forget()
         self._forget = self._learner.undo_point()
-        labels, golds = self._teachable(answers), [*self._golds, *map(self._gold, answers)]
+        labels, answered = self.teachable(answers), {answer.text for answer in answers}
+        golds = [gold for doc, gold in self._examples_read if doc.text not in answered]
+        golds += map(self._gold, answers)
         if labels and (golds or self._terms):
-            self._gazetteer.fit(self._learner, golds, self._run, labels=labels)
+            self._gazetteer.fit(self._learner, in_parts(golds), self._run, labels=labels)
         self._predictor = Predictor(learners(self.nlp), labels) if labels else None
+        self._frozen = FrozenPipeline(self._learner)
+
+    def lesson(self, answers: Sequence[Answer]) -> Lesson:
+        if not ((labels := self.teachable(answers)) and (answers or self._examples or self._terms)):
+            raise CrupError("There is nothing to learn yet. Mark and accept at least one mention.")
+        return Lesson(
+            base=self._base,
+            labels=labels,
+            answers=answers,
+            examples=self._examples,
+            terms=self._terms,
+            passages=[doc.text for doc in self._gazetteer.sample.docs],
+            options=self._options,
+            training=self._training,
+        )
+
+    def teachable(self, answers: Sequence[Answer]) -> list[str]:
+        """The labels of which there is a term, a mention or an earlier model."""
+        met = {*self._known, *(term.label for term in self._terms)}
+        met.update(label for _, gold in self._examples_read for label in gold.labels)
+        met.update(entity.label for answer in answers for entity in answer.entities or ())
+        return [label for label in self.labels if label in met]
 
     def given(self, answers: Sequence[Answer]) -> list[str]:
         """The wordings that the user has listed or marked."""
         return [
             *(term.text for term in self._terms),
-            *(" ".join(gold.words[a:b]) for gold in self._golds for a, b, _ in gold.entities),
+            *(
+                " ".join(gold.words[a:b])
+                for _, gold in self._examples_read
+                for a, b, _ in gold.entities
+            ),
             *(one.text[start:end] for one in answers for start, end, _ in one.entities or ()),
         ]
 
@@ -106,47 +148,18 @@ class Trainee:
         sample = self._gazetteer.sample
         return [doc for doc, found in zip(sample.docs, sample.matches, strict=True) if found]
 
-    def graduate(
-        self, answers: Sequence[Answer], file: Path, *, measure: bool
-    ) -> tuple[Language, Report]:
-        """Teach a fresh copy of BASE by `learn`, from the `answers` that are in `file`."""
-        data = [*self._examples, *[file] * bool(answers)]
-        if not ((labels := self._teachable(answers)) and (data or self._terms)):
-            raise CrupError("There is nothing to learn yet. Mark and accept at least one mention.")
-        nlp = load(self._base)
-        terms = [{"label": one.label, "pattern": one.pattern or one.text} for one in self._terms]
-        report = learn(
-            nlp,
-            data or None,
-            terms=terms or None,
-            labels=labels,
-            text=self._gazetteer.sample.docs,
-            options=self._options,
-            measure=measure,
-            **self._training,
-        )
-        if report.comparison is None:
-            return nlp, report
-        unused = unused_text(self._gazetteer.sample.docs, sum(map(len, self.pool.passages)))
-        return nlp, replace(report, comparison=with_unused(report.comparison, unused))
+    @property
+    def unused(self) -> list[Problem]:
+        """How much of the raw text the report has not compared on."""
+        return unused_text(self._gazetteer.sample.docs, sum(map(len, self.pool.passages)))
 
     @cached_property
     def _gazetteer(self) -> Gazetteer:
         """Finding a rare term can take a search through all of the text."""
         return Gazetteer(self.nlp, self._terms, raw=self.pool.docs())
 
-    def _teachable(self, answers: Sequence[Answer]) -> list[str]:
-        """The labels of which there is a term, a mention or an earlier model."""
-        met = {*self._known, *(term.label for term in self._terms)}
-        met.update(label for gold in self._golds for label in gold.labels)
-        met.update(entity.label for answer in answers for entity in answer.entities or ())
-        return [label for label in self.labels if label in met]
-
-    def _gold(self, answer: Answer) -> Gold:
-        """As `learn` will read it from the file of answers."""
-        entities = [entity for entity in answer.entities or () if entity.label in self.labels]
-        record = TextRecord(Place(), answer.text, entities=entities)
-        doc = annotated(self.pool.doc(answer.text), record, Reading(ReadOptions()))
+    def _read_gold(self, answer: Answer) -> Gold:
+        doc = answer.annotate(self.pool.doc(answer.text))
         return read_gold(Example(doc, doc))
 
     def _match(self, doc: Doc) -> Guess:
@@ -156,3 +169,10 @@ class Trainee:
         return Guess(
             text, len(doc), scores, {text[one.start : one.end].lower(): 0.5 for one in scores}
         )
+
+
+def _shown(doc: Doc) -> list[Entity]:
+    """The entities, and the mentions that gave their place to another of ours."""
+    found = Prediction.of(doc)
+    ours = Region(set(found.flat).intersection(found.mentions))
+    return [*found.flat, *filter(ours.touches, found.hidden)]
