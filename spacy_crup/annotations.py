@@ -1,5 +1,6 @@
 """What a `Doc` carries beyond `doc.ents`, in forms that survive `DocBin` and `n_process`."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -228,3 +229,8 @@ def confidence(entity: Span) -> float | None:
 def _rows(doc: Doc) -> list[list[Any]]:
     group = doc.spans.get(MENTIONS_KEY)
     return [] if group is None else group.attrs.get("entities", [])
+
+
+def plain_name(label: str) -> str:
+    """Without what does not make it another label: case, spaces and joiners."""
+    return re.sub(r"[-_\s]", "", str(label).casefold())

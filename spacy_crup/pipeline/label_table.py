@@ -4,10 +4,10 @@ A merged label has several indices. Where all labels share one chain, a removed 
 on competing for words unseen, so that no edit moves another entity.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from spacy_crup.annotations import plain_name
 from spacy_crup.errors import CrupError
 
 
@@ -121,8 +121,4 @@ def check_name(label: object) -> None:
 
 def twin_of(label: str, others: Iterable[str]) -> str | None:
     """The first of `others` that differs from `label` only by case or joiners."""
-    return next((other for other in others if _letters(other) == _letters(label) != ""), None)
-
-
-def _letters(label: str) -> str:
-    return re.sub(r"[-_\s]", "", str(label).casefold())
+    return next((other for other in others if plain_name(other) == plain_name(label) != ""), None)

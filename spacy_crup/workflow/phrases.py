@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Generic, TypeVar
+from unicodedata import normalize
 
 from spacy.tokens import Doc
 
@@ -48,11 +49,19 @@ class Phrases(Generic[Value]):
                 if stop <= len(lowered) and (values := self._values.get(lowered[first:stop])):
                     text = text or doc.text
                     if _stands_alone(words, first, stop, text):
-                        yield from ((*words.characters(first, stop), value) for value in values)
+                        start, end = words.characters(first, stop + _has_dot(words, stop))
+                        yield from ((start, end, value) for value in values)
 
 
 def _lowered(words: Words) -> tuple[str, ...]:
-    return tuple(word.lower() for word in words.texts)
+    return tuple(normalize("NFC", word).lower().translate(PLAIN_MARKS) for word in words.texts)
+
+
+def _has_dot(words: Words, stop: int) -> bool:
+    """Whether the word before `stop` is an abbreviation such as "Dr.", of more than a letter."""
+    is_attached = words.texts[stop : stop + 1] == ["."] and words.joints[stop] < Joint.TOUCH
+    ends_token = stop + 1 >= len(words.joints) or words.joints[stop + 1] >= Joint.TOUCH
+    return is_attached and ends_token and len(words.texts[stop - 1]) > 1
 
 
 def _stands_alone(words: Words, first: int, stop: int, text: str) -> bool:

@@ -1,18 +1,19 @@
 """Where the terms of a list occur in raw text, and the part of that text to learn from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.matcher import Matcher
 from spacy.tokens import Doc
 
 from spacy_crup.annotations import Entity, longest
 from spacy_crup.corpus.terms import Term
 from spacy_crup.pipeline.predictor import Guess
 from spacy_crup.report.terms import Find, TermFindings
+from spacy_crup.workflow.patterns import Patterns
 from spacy_crup.workflow.phrases import Phrases
 
 SAMPLE_WORDS = 20_000
@@ -35,22 +36,15 @@ class TermMatcher:
     def __init__(self, nlp: Language, terms: Sequence[Term]) -> None:
         self.terms = terms
         self._phrases: Phrases[Term] = Phrases()
-        self._patterns = Matcher(nlp.vocab)
-        self._by_key: dict[int, Term] = {}
-        for index, term in enumerate(terms):
-            if term.pattern is None:
-                self._phrases.add(nlp.make_doc(term.text), term)
-            else:
-                self._by_key[nlp.vocab.strings.add(key := str(index))] = term
-                self._patterns.add(key, [term.pattern])
+        for term in (term for term in terms if term.pattern is None):
+            self._phrases.add(nlp.make_doc(term.text), term)
+        self._patterns = Patterns(nlp.vocab, [term for term in terms if term.pattern])
 
     def __call__(self, doc: Doc) -> list[Match]:
         found: dict[Entity, list[Term]] = defaultdict(list)
-        for start, end, term in self._phrases.find(doc):
-            found[Entity(start, end, "")].append(term)
-        for key, first, stop in self._patterns(doc) if len(self._patterns) else ():
-            if (span := doc[first:stop]).text.strip():
-                found[Entity.of(span)].append(self._by_key[key])
+        for start, end, term in chain(self._phrases.find(doc), self._patterns.find(doc)):
+            if term not in (terms := found[Entity(start, end, "")]):
+                terms.append(term)
         return [Match(one.start, one.end, tuple(found[one])) for one in longest(found)]
 
 
@@ -83,9 +77,8 @@ def sample_text(docs: Iterable[Doc], matcher: TermMatcher) -> TextSample:
     return sample
 
 
-def count_finds(guesses: Iterable[Guess], given: Iterable[str]) -> list[Find]:
-    """What `guesses` mark, in any case and the commonest first. What is not `given` is new."""
-    known = set(map(folded, given))
+def count_finds(guesses: Iterable[Guess], known: Container[str]) -> list[Find]:
+    """What `guesses` mark, in any case and the commonest first. `known` holds `folded` wordings."""
     spellings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for guess in guesses:
         for start, end, label in guess.scores:
@@ -107,7 +100,9 @@ def findings(terms: Sequence[Term], sample: TextSample, guesses: Iterable[Guess]
         listed=len(listed),
         unseen=[text for text in listed if not sample.counts[text]],
         searched_words=sample.searched_words,
-        new=[find for find in count_finds(guesses, listed + matched) if find.is_new],
+        new=[
+            find for find in count_finds(guesses, {*map(folded, listed + matched)}) if find.is_new
+        ],
     )
 
 

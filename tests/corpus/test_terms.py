@@ -35,6 +35,20 @@ def read(tmp_path):
         "Our terms;;\nLabel;Term;Note\nDRUG;aspirin;common\nDRUG;folic acid\n",
         "term,count\naspirin,12\nfolic acid,3\n",
         '["aspirin", "folic acid"]',
+        '{"DRUG": ["aspirin", {"pattern": "folic acid"}], "DOSE": ["5 mg"]}',
+        "aspirin,folic acid",
+        "aspirin, folic acid, aspirin",
+        "- aspirin\n- folic acid\n",
+        "1. aspirin\n2. folic acid\n",
+        "Drugs\naspirin\nfolic acid\n",
+        "aspirin,Drug\nfolic acid,drug\n",
+        "aspirin\t120\nfolic acid\t3\n",
+        "Wirkstoff;Anzahl\naspirin;1,5\nfolic acid;2\n",
+        "id,drug\n1,aspirin\n2,folic acid\n",
+        "Code,Drug name,Brand name\nk1,aspirin,Bayer\nk2,folic acid,\n",
+        "name,type\naspirin,tablet\nfolic acid,capsule\n",
+        'term,note\naspirin,"two\nlines"\nfolic acid,\n',
+        "| term | label |\n|---|---|\n| aspirin | DRUG |\n| folic acid | DRUG |\n",
         '{"label": "DRUG", "pattern": "aspirin"}\n'
         '{"label": "DRUG", "pattern": [{"lower": "folic"}, {"LOWER": "acid"}]}\n',
     ],
@@ -52,7 +66,18 @@ def test_a_table_names_its_own_labels(read):
     assert read(table, labels=None) == [*DRUGS, ("1,5 mg", "DOSE")]
 
 
-@pytest.mark.parametrize("lines", [["Smith, John", "Okafor, Dara"], ["1,3-DMAA", "C#", "#tag"]])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Smith, John", "Okafor, Dara"],
+        ["1,3-DMAA", "C#", "#tag"],
+        ["Apple, Inc."],
+        ["Apple, Inc.", "Nike, Inc.", "Tesla, Inc.", "Toyota"],
+        ["1,3-butadiene", "1,4-dioxane"],
+        ["N,N-dimethylamine", "N,N-diethylamine"],
+        ["Rite, Drug", "Foo, Ltd", "Bar, Ltd"],
+    ],
+)
 def test_commas_alone_make_no_table(read, lines):
     assert read("\n".join(lines)) == [(line, "DRUG") for line in lines]
 
@@ -63,7 +88,8 @@ def test_commas_alone_make_no_table(read, lines):
         ("\n\n", ["DRUG"], "There are no terms"),
         ("aspirin\n", None, "line 1: The term 'aspirin' has no label"),
         ("aspirin\n", ["DRUG", "DOSE"], "Name exactly one with --labels"),
-        ("aspirin,drug\ncodeine,drug\n", ["DRUG"], "No term has the label 'DRUG'. It has 'drug'"),
+        ("aspirin,MED\ncodeine,MED\n", ["DRUG"], "No term has the label 'DRUG'. It has 'MED'"),
+        ("A1,aspirin\nB2,codeine\n", ["DRUG"], "line 1: .* which column has the terms"),
         ("a,DRUG\nb,DRUG\n1,3-DMAA,DRUG\n", None, "line 3: Expected 2 cells"),
         ("term,label\naspirin,O\n", None, "line 2: An entity has the label 'O'"),
         ("term,label\n,DRUG\n", None, "line 2: The term is empty"),
@@ -81,6 +107,29 @@ def test_faults_name_the_line_and_the_cause(read, content, labels, message):
         read(content, labels)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("a.txt", "aspirin\ncodeine\n", None),
+        ("a.csv", "term,label\naspirin,DRUG\n", None),
+        ("a.csv", "Substance\naspirin\n", "'Substance' is read as a term"),
+        ("a.txt", "Drugs\naspirin\n", "'Drugs' is read as a header"),
+        ("a.csv", "name,also\naspirin,ASA\n", "and not from 'also'"),
+        ("a.txt", "aspirin, codeine\noxy, heroin\n", "one term, even 'aspirin, codeine'"),
+        ("a.csv", "aspirin,DRUG\n5 mg,DOSE\n", "The terms of 'DOSE' are left out: 1 in all"),
+    ],
+)
+def test_nothing_is_dropped_joined_or_guessed_without_a_word(tmp_path, name, content, warning):
+    (tmp_path / name).write_text(content)
+    _, problems = read_terms(tmp_path / name, ["DRUG"])
+    assert [warning in problem.cause for problem in problems] == [True] * bool(warning)
+
+
+def test_a_dict_gives_terms_by_label():
+    terms, _ = read_terms({"DRUG": ["aspirin", "folic acid"]}, None)
+    assert [term[:2] for term in terms] == DRUGS
+
+
 def test_patterns_that_differ_only_in_their_attributes_are_both_kept():
     patterns = [{"pattern": [{"TEXT": "Go"}]}, {"pattern": [{"SHAPE": "dd"}]}, "Go"]
     terms, _ = read_terms(patterns, ["LANGUAGE"])
@@ -88,7 +137,7 @@ def test_patterns_that_differ_only_in_their_attributes_are_both_kept():
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.text(alphabet='ab,;\t"\r\n {}[]:#é', max_size=30))
+@given(st.text(alphabet='ab1|-,;\t"\r\n {}[]:#é', max_size=30))
 def test_any_file_gives_terms_or_a_clear_error(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "any-terms.txt"
     path.write_text(content, encoding="utf-8", newline="")

@@ -194,8 +194,8 @@ def test_a_plain_list_takes_the_one_label_and_is_never_misread(tmp_path):
     spacy_crup.learn(nlp := spacy.blank("xx"), rules=file, labels=["ORG"])
     assert entities(nlp("Big Co")) == [("Big Co", "ORG")]
     file.write_text("Apple, Inc.\nAcme, Inc.\n")
-    with pytest.raises(CrupError, match=r"line 1: .*quotes"):
-        spacy_crup.learn(nlp, rules=file, labels=["ORG"])
+    spacy_crup.learn(nlp, rules=file, labels=["ORG"])
+    assert entities(nlp("Acme, Inc.")) == [("Acme, Inc.", "ORG")]
     with pytest.raises(CrupError, match="--rules"):
         spacy_crup.learn(nlp, terms=[term("ORG", "Acme", forbid=True)])
 

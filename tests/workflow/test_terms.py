@@ -4,12 +4,16 @@ import json
 
 import pytest
 import spacy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from spacy.matcher import Matcher
 
 import spacy_crup
 from spacy_crup import CrupError
-from spacy_crup.corpus.terms import read_terms
+from spacy_crup.corpus.terms import Term, read_terms
 from spacy_crup.pipeline.learner import Learner
 from spacy_crup.workflow import terms as term_search
+from spacy_crup.workflow.patterns import Patterns
 from spacy_crup.workflow.terms import TermMatcher, sample_text
 from tests.support.tiny import entities
 from tests.support.training import ALL_ENTITIES, SENTENCE, marked, toy_texts
@@ -46,6 +50,47 @@ def given_to_fit(tiny_encoder, monkeypatch):
         return " ".join([*words, *(f"-{label}" for label in gold.silent_on)])
 
     return run
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "found"),
+    [
+        ("ST. ELMO INC.", "to St. Elmo Inc. today", "St. Elmo Inc."),
+        ("dr", "Ask Dr. Vane", "Dr."),
+        ("hepatitis b", "He has hepatitis B.", "hepatitis B"),
+        ("baker's peel", "the baker\u2019s peel", "baker\u2019s peel"),
+        ("caf\xe9", "a cafe\u0301", "cafe\u0301"),
+        ({"pattern": [{"LOWER": "Dutch oven"}]}, "a dutch  Oven", "dutch  Oven"),
+    ],
+)
+def test_a_phrase_matches_however_it_is_typed(term, text, found):
+    nlp = spacy.blank("en")
+    ((start, end, _),) = TermMatcher(nlp, read_terms([term], ["X"])[0])(nlp(text))
+    assert text[start:end] == found
+
+
+TOKENS = st.builds(
+    lambda test, operator: test | operator,
+    st.sampled_from(
+        [{"LOWER": "a"}, {"text": "B"}, {"ORTH": {"IN": ["a", "c"]}}, {"IS_UPPER": True}]
+    ),
+    st.sampled_from([{}, {}, {"OP": "?"}, {"op": "!"}, {"OP": "+"}, {"OP": "{0,2}"}]),
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.lists(TOKENS, min_size=1, max_size=3), max_size=4), st.text("aAbBc", max_size=6))
+def test_patterns_match_as_spacys_matcher_does(patterns, letters):
+    doc, matcher = TOKENIZER(" ".join(["x", *letters])), Matcher(TOKENIZER.vocab)
+    matcher.add("X", patterns)
+    wanted = {(span.start_char, span.end_char) for span in matcher(doc, as_spans=True) if span}
+    terms = [Term("", "X", pattern) for pattern in patterns]
+    assert {match[:2] for match in Patterns(TOKENIZER.vocab, terms).find(doc)} == wanted
+
+
+def test_a_pattern_that_can_never_match_gets_a_warning(given_to_fit):
+    *_, warnings = given_to_fit(["aspirin", {"pattern": [{"TEXT": "folic acid"}]}], ["aspirin"])
+    assert any("can never match {'TEXT': 'folic acid'}" in warning for warning in warnings)
 
 
 def test_phrases_match_in_any_case_and_the_longest_wins():

@@ -10,7 +10,7 @@ from pathlib import Path
 from spacy.language import Language
 
 from spacy_crup.corpus import Corpus, Problem, ReadOptions
-from spacy_crup.corpus.terms import TermSource
+from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.gold import Gold, in_parts
 from spacy_crup.pipeline.label_table import as_labels
@@ -87,8 +87,8 @@ def learn(
 
     nlp: The pipeline, as `spacy_crup.load` opens it.
     data: The annotated data: a path, several paths, Examples or Docs.
-    terms: A term list: a file, strings, or spaCy patterns. Its matches in `text` are likely
-        mentions. With it, `data` is optional.
+    terms: A term list: a file, strings, spaCy patterns, or a dict of them by label. Its matches in
+        `text` are likely mentions. With it, `data` is optional.
     rules: Terms, spaCy patterns and regular expressions that always give or forbid a label: a
         file, or strings and dicts. They join the earlier ones, and need no `data`.
     labels: The labels that the data is annotated for; by default, those in it. For texts without
@@ -132,7 +132,9 @@ def learn(
         gazetteer = (
             Gazetteer(nlp, raw=raw.docs)
             if terms is None
-            else Gazetteer(nlp, *speller.terms(terms, labels, options, corpus.labels), raw.docs)
+            else Gazetteer(
+                nlp, *read_terms(terms, labels, options, corpus.labels, speller.label), raw.docs
+            )
         )
         replayed, compared = in_halves(gazetteer.sample.docs)
         taught = taught_labels(nlp, corpus, labels, gazetteer.labels) if is_trained else []

@@ -1,6 +1,6 @@
 """Refuse a rule that could never have an effect in a pipeline."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from spacy.attrs import ORTH
@@ -9,8 +9,9 @@ from spacy.parts_of_speech import IDS as PARTS_OF_SPEECH
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Token
 
-from spacy_crup.corpus.problems import Place, show, show_all
+from spacy_crup.corpus.problems import Place, Problem, show, show_all
 from spacy_crup.corpus.rules import Rule
+from spacy_crup.corpus.terms import Term
 from spacy_crup.pipeline.rules import RULES, last_recognizer
 
 _ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "SENT_START")
@@ -33,6 +34,15 @@ def refuse_dead_rules(
         for token in rule.tokens:
             for fault in _faults(nlp, token, sample, labels):
                 raise place.error(f"The pattern can never match {show(token)}: {fault}")
+
+
+def dead_patterns(nlp: Language, terms: Iterable[Term]) -> Iterator[Problem]:
+    """A warning for each term's pattern that can never match. Its other terms still teach."""
+    sample = nlp.make_doc("")
+    for written in (token for term in terms for token in term.pattern or ()):
+        token = {key.upper(): value for key, value in written.items()}
+        for fault in _faults(nlp, token, sample, ()):
+            yield Problem("dead-pattern", f"A pattern can never match {show(written)}: {fault}")
 
 
 def _faults(

@@ -15,6 +15,7 @@ from spacy_crup.pipeline.learner import Learner
 from spacy_crup.pipeline.predictor import Predictor
 from spacy_crup.pipeline.task import Run
 from spacy_crup.report.terms import TermFindings
+from spacy_crup.workflow.learn.dead_rules import dead_patterns
 from spacy_crup.workflow.learn.distant import (
     MOST_BARE_TERMS,
     TermExamples,
@@ -38,7 +39,12 @@ class Gazetteer:
         self.terms = terms
         self.labels = as_labels(term.label for term in terms)
         self.sample = sample_text(raw, TermMatcher(nlp, terms))
-        self.problems = [*problems, *self._shortfalls(), *self._unused()]
+        self.problems = [
+            *problems,
+            *dead_patterns(nlp, terms),
+            *self._shortfalls(),
+            *self._unused(),
+        ]
         self._examples: TermExamples | None = None
 
     def fit(

@@ -1,6 +1,6 @@
 """A label that the pipeline has learned is the same label in another case or with other joiners."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from spacy.language import Language
@@ -13,11 +13,9 @@ from spacy_crup.annotations import (
     rejected_entities,
     unsought_labels,
 )
-from spacy_crup.corpus import Corpus, Problem, ReadOptions, corpus_from_docs
+from spacy_crup.corpus import Corpus, Problem, corpus_from_docs
 from spacy_crup.corpus.checks import corpus_problems
-from spacy_crup.corpus.problems import show, show_all
-from spacy_crup.corpus.terms import Term, TermSource, read_terms
-from spacy_crup.errors import CrupError
+from spacy_crup.corpus.problems import show
 from spacy_crup.pipeline.label_table import as_labels, twin_of
 from spacy_crup.pipeline.rules import rules_of
 from spacy_crup.workflow.learn.task_labels import added_labels, known_labels
@@ -46,21 +44,6 @@ class Speller:
         outdated = corpus_problems(corpus)
         of_reading = [problem for problem in corpus.problems if problem not in outdated]
         return replace(spelled, problems=of_reading + spelled.problems)
-
-    def terms(
-        self,
-        source: TermSource,
-        labels: Sequence[str] | None,
-        options: ReadOptions | None,
-        likely_labels: Sequence[str],
-    ) -> tuple[list[Term], list[Problem]]:
-        """As `read_terms`, which would leave out a term for the spelling of its label."""
-        terms, problems = read_terms(source, None, options, labels or likely_labels)
-        terms = [term._replace(label=self.label(term.label)) for term in terms]
-        if kept := {repr(term): term for term in terms if labels is None or term.label in labels}:
-            return list(kept.values()), problems
-        found = show_all(as_labels(term.label for term in terms))
-        raise CrupError(f"No term has the label {show_all(labels or ())}. The list has {found}.")
 
     def problems(self, taught: Iterable[str]) -> list[Problem]:
         """What has been respelled so far, and the new labels that resemble the base's own."""

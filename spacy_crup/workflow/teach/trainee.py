@@ -1,6 +1,7 @@
 """The pipeline that a session teaches. It starts again from BASE each time that it relearns."""
 
-from collections.abc import Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_crup.annotations import Entity
+from spacy_crup.annotations import Entity, gold_spans
 from spacy_crup.corpus import Corpus, Problem, ReadOptions, read_corpus
 from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
@@ -23,6 +24,7 @@ from spacy_crup.scoring import Prediction, Region
 from spacy_crup.workflow.learn.choice import TaskFacts
 from spacy_crup.workflow.learn.component import prepare_component
 from spacy_crup.workflow.learn.config import ConfigSource, read_config
+from spacy_crup.workflow.learn.dead_rules import dead_patterns
 from spacy_crup.workflow.learn.examples import read_golds
 from spacy_crup.workflow.learn.gazetteer import Gazetteer
 from spacy_crup.workflow.learn.spelling import Speller
@@ -33,7 +35,7 @@ from spacy_crup.workflow.rulings import overruled
 from spacy_crup.workflow.teach.answers import Answer, Marks, as_marks
 from spacy_crup.workflow.teach.lesson import Lesson
 from spacy_crup.workflow.teach.pool import Pool
-from spacy_crup.workflow.terms import TermMatcher
+from spacy_crup.workflow.terms import TermMatcher, folded
 from spacy_crup.workflow.unused import unused_text
 
 
@@ -70,6 +72,9 @@ class Trainee:
         self.problems = warned + corpus.problems
         self._examples_read = [*zip(corpus.docs, read_golds(corpus, self.labels), strict=True)]
         self._gold = cache(self._read_gold)
+        marked = (one.text for doc in corpus.docs for one in gold_spans(doc))
+        self._listed = dict.fromkeys(map(folded, [*marked, *(term.text for term in self._terms)]))
+        self.problems += dead_patterns(self.nlp, self._terms)
         self._matcher = TermMatcher(self.nlp, self._terms)
         self._known, few_shot = known_labels(self.nlp), TaskFacts(self.labels, mentions=0)
         self._learner, _ = prepare_component(
@@ -130,17 +135,10 @@ class Trainee:
         met.update(entity.label for answer in answers for entity in answer.entities or ())
         return [label for label in self.labels if label in met]
 
-    def given(self, answers: Sequence[Answer]) -> list[str]:
-        """The wordings that the user has listed or marked."""
-        return [
-            *(term.text for term in self._terms),
-            *(
-                " ".join(gold.words[a:b])
-                for _, gold in self._examples_read
-                for a, b, _ in gold.entities
-            ),
-            *(one.text[start:end] for one in answers for start, end, _ in one.entities or ()),
-        ]
+    def given(self, answers: Sequence[Answer]) -> Container[str]:
+        """The wordings that the user has listed or marked, `folded`."""
+        marked = (one.text[start:end] for one in answers for start, end, _ in one.entities or ())
+        return ChainMap(self._listed, dict.fromkeys(map(folded, marked)))
 
     @property
     def matched_docs(self) -> list[Doc]:

@@ -12,7 +12,10 @@ import pytest
 import spacy
 from confection import Config
 
+from spacy_crup import CrupError
 from spacy_crup.page.app import make_app
+from spacy_crup.page.backstage import Backstage
+from spacy_crup.page.examiner import Examiner
 from spacy_crup.page.worker import Worker
 from tests.support.tiny import entities, prior_of
 from tests.support.training import SENTENCE, toy_texts
@@ -22,8 +25,8 @@ OWN = {"Origin": "http://localhost"}
 ANSWER = {"text": "aspirin", "marks": [[0, 7, "DRUG"]]}
 
 
-def client_of(session, worker):
-    return make_app(session, worker, token="secret", finish=list, stop=list).test_client()
+def client_of(session, backstage):
+    return make_app(session, backstage, token="secret", stop=list).test_client()
 
 
 @pytest.fixture
@@ -33,7 +36,7 @@ def session(start):
 
 @pytest.fixture
 def client(session):
-    return client_of(session, Worker(session))
+    return client_of(session, Backstage(session, list))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +59,8 @@ def test_only_the_page_itself_can_answer(client, session, path, headers, status)
 
 def test_reading_needs_the_token_and_the_host_too(client):
     assert client.get("/").status_code == client.get("/page.js").status_code == 403
-    assert client.get("/secret/question", headers={"Host": "other.test"}).status_code == 400
+    assert client.get("/").text.startswith("Open the whole address")
+    assert client.get("/secret/progress", headers={"Host": "other.test"}).status_code == 400
     with client.get("/secret/") as page:
         assert page.status_code == 200
         assert "default-src 'none'" in page.headers["Content-Security-Policy"]
@@ -65,30 +69,64 @@ def test_reading_needs_the_token_and_the_host_too(client):
 @pytest.mark.parametrize("body", [[], {"text": "a"}, {"text": " ", "marks": []}])
 def test_a_bad_request_gets_a_message(client, body):
     response = client.post("/secret/answer", json=body, headers=OWN)
-    assert response.status_code == 400 and response.json["error"]
+    assert response.status_code == 400 and response.text
 
 
-def test_no_request_waits_for_training(session, monkeypatch):
+def test_an_undo_that_is_sent_twice_counts_once(client, session):
+    for text in ("aspirin", "codeine"):
+        client.post("/secret/answer", json=ANSWER | {"text": text}, headers=OWN)
+    replies = [client.post("/secret/undo", json={"id": "1"}, headers=OWN).json for _ in range(2)]
+    assert [reply["card"]["text"] for reply in replies] == ["codeine"] * 2
+    assert session.progress().answered == 1
+
+
+def test_an_answer_does_not_wait_for_training(session, monkeypatch):
     training, may_end = threading.Event(), threading.Event()
     monkeypatch.setattr(session, "relearn", lambda: (training.set(), may_end.wait()))
-    with Worker(session) as worker:
+    with Backstage(session, list) as backstage:
         try:
             assert training.wait(60)
-            client = client_of(session, worker)
+            client = client_of(session, backstage)
             reply = client.post("/secret/answer", json=ANSWER, headers=OWN).json
-            assert reply["question"] and reply["progress"]["activity"] == "Learning"
+            assert reply["card"] and reply["progress"]["activity"] == "Learning"
         finally:
             may_end.set()
 
 
-def test_a_failure_in_training_is_shown_and_the_next_answer_tries_again(session, monkeypatch):
+def test_a_failure_in_training_is_shown_and_the_next_answer_tries_again():
     tries = threading.Semaphore(0)
-    monkeypatch.setattr(session, "relearn", lambda: (tries.release(), 1 / 0))
-    with Worker(session) as worker:
+    with Worker({"Learning": lambda: (tries.release(), 1 / 0)}) as worker:
         assert tries.acquire(timeout=60)
         worker.wake()
         assert tries.acquire(timeout=60)
     assert "division by zero" in worker.error
+
+
+def test_finishing_also_saves_an_answer_that_came_meanwhile(session):
+    saved = []
+
+    def save(lesson):
+        saved.append(len(lesson.answers))
+        session.answer("codeine", drugs_in("codeine"))
+        return ["Saved"]
+
+    client = client_of(session, Backstage(session, save))
+    client.post("/secret/answer", json=ANSWER, headers=OWN)
+    assert client.post("/secret/save", json={"finish": True}, headers=OWN).json["lines"] == [
+        "Saved"
+    ]
+    assert saved == [1, 2]
+    assert "finished" in client.post("/secret/undo", json={"id": "1"}, headers=OWN).text
+
+
+def test_the_examiner_gives_the_report_of_its_lesson_or_the_cause_of_its_failure(session):
+    for text in dict.fromkeys(toy_texts(20)):
+        session.answer(text, drugs_in(text))
+    examiner, lesson = Examiner(), session.lesson()
+    assert examiner(lesson).new_labels == lesson.learn()[1].comparison.new_labels
+    examiner.close()
+    with pytest.raises(CrupError, match="stopped"):
+        examiner(lesson)
 
 
 @pytest.fixture
@@ -139,18 +177,27 @@ class Command:
     def answer(self, count):
         texts = []
         for _ in range(count):
-            texts.append(self.call("question")["question"]["text"])
+            texts.append(self.call("look", {})["asked"])
             self.call("answer", {"text": texts[-1], "marks": drugs_in(texts[-1])})
         return texts
 
 
-def test_the_command_survives_a_kill_and_saves_a_pipeline(arguments, tmp_path):
+def test_the_command_saves_survives_a_kill_and_goes_on(cli, arguments, tmp_path):
+    model = tmp_path / "model"
     with Command(arguments) as killed:
-        asked = killed.answer(10)
+        asked = killed.answer(4)
+        assert killed.call("save", {"finish": False})["lines"][0] == f"Saved {model}"
+        assert killed.call("progress")["outlook"]["answers"] == 4
     with Command(arguments) as command:
-        assert command.call("progress")["answered"] == 10
-        assert set(asked).isdisjoint(command.answer(15))
-        assert command.call("finish", {})["lines"][0] == f"Saved {tmp_path / 'model'}"
+        assert command.call("progress")["learned"] == 4
+        assert set(asked).isdisjoint(command.answer(21))
+        command.call("save", {"finish": True})
         assert command.process.wait(timeout=120) == 0
-    assert entities(spacy.load(tmp_path / "model")(SENTENCE)) == [("aspirin", "DRUG")]
+    nlp = spacy.load(model)
+    assert entities(nlp(SENTENCE)) == [("aspirin", "DRUG")]
+    assert nlp.meta["spacy_crup"]["steps"][-1]["texts"] == 25
     assert "DRUG" in (tmp_path / "model.report.html").read_text()
+
+    (model / "notes.txt").write_text("mine")
+    status, _, errors = cli(*arguments)
+    assert status == 1 and "already exists" in errors
