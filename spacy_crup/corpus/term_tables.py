@@ -45,7 +45,8 @@ def text_entries(file: TextFile, labels: Collection[str], reading: Reading) -> I
     names = {plain_name(label): label for label in labels}
     for delimiter in (one for one in _DELIMITERS if any(one in line for _, line in lines)):
         rows = [(place, _cells(line, delimiter)) for place, line in lines]
-        if (columns := _by_header(rows, names)) and delimiter != "\t":
+        columns = _by_header(rows, names, is_typed=f"{delimiter} " in lines[0][1])
+        if columns and delimiter != "\t":
             # Another column may have notes that run over several lines.
             records = csv_rows(file, delimiter, skip_spaces=True)
             rows = [(file.at(n), row) for n, row in records if _has_content(delimiter.join(row))]
@@ -79,7 +80,8 @@ def _column_named(cells: Sequence[str], names: Sequence[str]) -> int | None:
     return next(found, None)
 
 
-def _by_header(rows: _Rows, labels: _Labels) -> _Columns | None:
+def _by_header(rows: _Rows, labels: _Labels, *, is_typed: bool) -> _Columns | None:
+    """A first line that `is_typed`, as "Acme, Company" is, must name its column plainly."""
     for index, (place, cells) in enumerate(rows[: min(_HEADER_ROWS, len(rows) - 1)]):
         term, label = _column_named(cells, _TERM_HEADERS), _column_named(cells, _LABEL_HEADERS)
         if label is not None and _column_named(cells, ["regex", "forbid"]) is not None:
@@ -89,7 +91,7 @@ def _by_header(rows: _Rows, labels: _Labels) -> _Columns | None:
             )
         body = [row for _, row in rows[index + 1 :]]
         if index == 0 and sum(map(bool, cells)) > 1:
-            term = _likely_heading(cells, body, labels) if term is None else term
+            term = _likely_heading(cells, body, labels) if term is None and not is_typed else term
         elif label is None:
             continue
         if term is not None:

@@ -88,11 +88,11 @@ export const search = (text, label = null, earlier = []) =>
 // The next two may wait for the model, so the queue only starts them.
 
 export const explain = () =>
-  onCard(({ text }) => {
-    if (state.explanation) return update({ explanation: null });
+  enqueue(() => {
+    if (state.explanation || !state.card) return update({ explanation: null });
     const asking = {};
     update({ explanation: asking });
-    call("explain", { text }).then(
+    call("explain", { text: state.card.text }).then(
       (explanation) => state.explanation === asking && update({ explanation }),
       (error) => update({ explanation: null, notice: error.message }),
     );

@@ -170,7 +170,8 @@ class Trainee:
 
 
 def _shown(doc: Doc) -> list[Entity]:
-    """The entities, and the mentions that gave their place to another of ours."""
+    """The entities, and the mentions that gave their place to one of ours that nests with them."""
     found = Prediction.of(doc)
     ours = Region(set(found.flat).intersection(found.mentions))
-    return [*found.flat, *filter(ours.touches, found.hidden)]
+    rivals = ((one, ours.counterpart(one)) for one in found.hidden)
+    return [*found.flat, *(one for one, rival in rivals if rival and rival[:2] != one[:2])]

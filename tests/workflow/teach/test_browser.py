@@ -133,7 +133,7 @@ def test_everything_can_be_done_by_keyboard(visit, saved):
     press(page, "Home Backspace Enter")
     assert saved() == [[("Dara", "PER"), ("folic acid", "DRUG")]]
     expect(page.locator("#prompt")).to_contain_text("nothing left to ask")
-    press(page, "e u e")
+    press(page, "u e")
     assert (saved(), marks(page)) == ([], ["Dara PER", "folic acid DRUG"])
     expect(page.locator("#explanation")).to_contain_text("considers no words")
     press(page, "u")
@@ -217,7 +217,8 @@ def test_a_double_click_accepts_one_text(visit, saved):
     page = visit(["one", "two", "three"])
     # The page's own clock times the clicks, so that a slow machine cannot part them.
     page.evaluate(
-        "() => new Promise((done) => { accept.click(); setTimeout(() => done(accept.click()), 150) })"
+        """() => new Promise((done) => {
+        accept.click(); setTimeout(() => done(accept.click()), 150) })"""
     )
     settle(page)
     assert saved() == [[]]

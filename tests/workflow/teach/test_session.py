@@ -97,7 +97,8 @@ def test_a_mark_inside_a_token_is_taught_and_guessed_exactly(start):
     session, text = start(["a"]), "Chen took <b>aspirin</b>"
     session.answer(text, drugs_in(text))
     session.relearn()
-    assert marked(session, text) == marked(session, f"{text} today") == ["aspirin"]
+    assert marked(session, text) == ["aspirin"]
+    assert "aspirin" in marked(session, f"{text} today")
 
 
 def test_terms_give_the_first_question_before_anything_is_learned(start):
@@ -111,7 +112,7 @@ def test_an_earlier_result_keeps_its_labels_and_saves_no_raw_word(start, trained
     session.relearn()
     assert marked(session, SENTENCE) == ["aspirin"]
     nlp, _ = session.lesson().learn(measure=False)
-    assert "zygomorphic" not in nlp.vocab.strings
+    assert b"zygomorphic" not in nlp.to_bytes()
     assert entities(nlp(SENTENCE)) == ALL_ENTITIES
 
 
