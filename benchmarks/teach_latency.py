@@ -33,13 +33,13 @@ def call(address: str, path: str, body: object = None) -> Any:
 
 def answer_all(address: str, label: str, names: set[str]) -> dict[str, float]:
     """Marks each word that is a gold mention anywhere, which is as much work to learn."""
-    question, waits, delays = call(address, "question")["question"], [], []
+    question, waits, delays = call(address, "look", {})["card"], [], []
     for number in range(ANSWERS):
         time.sleep(READING_SECONDS)
         words = [word for word in question["words"] if word["text"].lower() in names]
         marks = [[word["start"], word["end"], label] for word in words]
         start = time.perf_counter()
-        question = call(address, "answer", {"text": question["text"], "marks": marks})["question"]
+        question = call(address, "answer", {"text": question["text"], "marks": marks})["card"]
         waits.append(time.perf_counter() - start)
         if number >= ANSWERS - LAST_ANSWERS:
             while call(address, "progress")["learned"] <= number:
@@ -66,7 +66,7 @@ def main(data: str, label: str, *more_text: str) -> None:
             try:
                 found = (re.search(r"http://\S+", line) for line in process.stderr)
                 address = next(filter(None, found))[0]
-                call(address, "question")
+                call(address, "look", {})
                 figures = {"first_question_seconds": time.perf_counter() - start}
                 figures["first_question_gigabytes"] = process.memory_info().rss / 1e9
                 figures |= answer_all(address, label, set(names))

@@ -106,10 +106,11 @@ def _likely_heading(
     cells: Sequence[str], body: Sequence[Sequence[str]], labels: _Labels
 ) -> int | None:
     """The only one that names the label, as "Drug" and "Drug name" do, or else ends in "name"."""
-    if any(
-        _holds_label(body, at, labels) and _is_named(one, labels) for at, one in enumerate(cells)
-    ):
-        return None  # The row is a term with its label.
+    for at, cell in enumerate(cells[:2]):
+        is_pair = len(cells) == 2 and not all(_is_number(row[1 - at : 2 - at]) for row in body)
+        is_label = _holds_label(body, at, labels) or (is_pair and cell in labels.values())
+        if is_label and _is_named(cell, labels):
+            return None  # The row is a term with its label.
     if 2 * sum(len(row) == len(cells) for row in body) < len(body):
         return None
     wanted = [*labels, *(f"{label}{name}" for label in labels for name in _TERM_HEADERS)]

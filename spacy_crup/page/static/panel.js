@@ -47,7 +47,7 @@ export function drawDisagreements(disagreements) {
     return element("li", {}, element("button", { onclick: () => actions.look(text) }, ...words));
   });
   byId("disagreeing").hidden = !items.length;
-  byId("review-count").textContent = `It disagrees with ${counted(disagreements.length, "answer")}`;
+  byId("review-count").textContent = counted(disagreements.length, "disagreement");
   byId("disagreements").replaceChildren(...items);
 }
 

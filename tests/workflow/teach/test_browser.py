@@ -68,7 +68,7 @@ def saved(tmp_path):
 
 def settle(page):
     """Until every action is done, and the card has been there long enough to be judged."""
-    page.wait_for_function(
+    page.evaluate(
         """async () => { const { state } = await import("./store.js");
         while (!state.progress || state.waiting || performance.now() - state.card?.shownAt < 260)
           await new Promise((resolve) => setTimeout(resolve, 10));
