@@ -12,6 +12,7 @@ optimum in a few dozen steps, and there is no learning rate or number of epochs 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import cast
 
 import torch
@@ -19,6 +20,7 @@ from torch import Tensor
 
 from spacy_crup.linear.posterior import Curvature
 from spacy_crup.nn.crf import LinearChain
+from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.prior.scores import BOUNDARY_SHARE, boundary_mix, weight_change
 
 # The largest gradient at which to stop. A tolerance on the gain would not do: torch applies that
@@ -50,12 +52,15 @@ class LossTerm:
         """The negative log-likelihood or cross-entropy to the unchanged paths, and its gradient."""
         scores = self.design @ change.flatten(0, 1).T
         chain, tags = self._with(scores), self.tags.flatten()
-        if self.allowed is None:
-            wanted = self._unchanged
-            target = self.chain.log_partition + chain.layout.sum((wanted * scores).sum(dim=1))
-        else:
-            consistent = chain.given(self.allowed)
-            wanted, target = consistent.marginals[:, tags], consistent.log_partition
+        wanted, target = self._targets
+        target = target + chain.layout.sum((wanted * scores).sum(dim=1))
+        # Only in a text with several allowed paths does the change shift what is wanted.
+        if self._ambiguous is not None:
+            texts, words, layout = self._ambiguous
+            consistent = LinearChain(chain.emissions[words], chain.transitions, layout)
+            consistent = consistent.given(cast(Tensor, self.allowed)[words])
+            wanted = wanted.index_put((words,), consistent.marginals[:, tags])
+            target = target.index_put((texts,), consistent.log_partition)
         errors = (chain.marginals[:, tags] - wanted) * self.weights[chain.layout.texts, None]
         loss = (self.weights * (chain.log_partition - target)).sum()
         return loss, (errors.T.float() @ self.design).view_as(change)
@@ -73,8 +78,22 @@ class LossTerm:
         return weights * ~(allowed[:, self.tags].any(dim=2) & allowed[:, :1])
 
     @cached_property
-    def _unchanged(self) -> Tensor:
-        return self.chain.marginals[:, self.tags.flatten()]
+    def _targets(self) -> tuple[Tensor, Tensor]:
+        """The wanted marginals and their paths' log partition, before the change."""
+        chain = self.chain if self.allowed is None else self.chain.given(self.allowed)
+        return chain.marginals[:, self.tags.flatten()], chain.log_partition
+
+    @cached_property
+    def _ambiguous(self) -> tuple[Tensor, Tensor, RaggedLayout] | None:
+        """The texts in which a word has several allowed tags: a mask of texts, and of words."""
+        if self.allowed is None:
+            return None
+        layout = self.chain.layout
+        texts = layout.sum((self.allowed.sum(dim=1) > 1).long()) > 0
+        lengths = list(compress(layout.lengths, texts.tolist()))
+        return (
+            (texts, texts[layout.texts], RaggedLayout(lengths, layout.device)) if lengths else None
+        )
 
     def _with(self, scores: Tensor) -> LinearChain:
         return self.chain.with_emissions(

@@ -73,6 +73,7 @@ class Backstage:
             self._is_finishing &= self.is_finished or not finish
 
     def _relearn(self) -> bool:
+        self._session.foresee()  # Every turn starts here, and the last may have changed it.
         is_new = self._session.relearn()
         self._measurer.wake()
         return is_new

@@ -12,7 +12,7 @@ from spacy_crup.workflow.teach.pool import Pool
 from spacy_crup.workflow.terms import SAMPLE_WORDS
 
 #: How much is read in one go. A waiting answer is never held up for longer than that takes.
-_BATCH_WORDS = 2500
+_BATCH_WORDS = 1500
 #: How much new text each model reads, and all of them together, after the first sample.
 _EXPLORED_WORDS, MOST_EXPLORED_WORDS = 1000, 100_000
 
@@ -55,6 +55,7 @@ class Candidates:
     def refresh(self) -> bool:
         """Read the next batch of passages again, and return whether there was one."""
         docs = first_words((self._docs[text] for text in self._stale), _BATCH_WORDS)
-        self.guesses = self.guesses | {one.text: one for one in self._guess(docs)}
+        if docs:
+            self.guesses = self.guesses | {one.text: one for one in self._guess(docs)}
         self._stale = self._stale[len(docs) :]
         return bool(docs)

@@ -1,9 +1,9 @@
 """One person teaching one model: what to ask next, and what to make of the answers."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice
 
 from spacy.tokens import Doc
 
@@ -13,6 +13,7 @@ from spacy_crup.corpus.gold import without_surrogates
 from spacy_crup.errors import CrupError
 from spacy_crup.report import Comparison
 from spacy_crup.report.candidates import Candidate
+from spacy_crup.report.terms import Find
 from spacy_crup.report.wording import counted
 from spacy_crup.scoring import Counts
 from spacy_crup.words import is_blank, read_words
@@ -71,6 +72,7 @@ class Session:
         self._guesses: dict[str, Marks] = {}
         self._unreviewed: list[str] = []
         self._outlook: Outlook | None = None
+        self._finds: tuple[object, tuple[Answer, ...], list[Find]] = None, (), []
 
     @property
     def reach(self) -> str:
@@ -91,7 +93,7 @@ class Session:
         """The same until it is answered, in every tab. None once every passage has been asked."""
         with self._lock:
             if self._asked is None or self._asked in self._notebook.answers:
-                self._asked = self._choose()
+                self._asked = next(self._questions(), None)
             return self._asked
 
     def look_at(self, text: str) -> Question:
@@ -161,7 +163,7 @@ class Session:
             mentions=sum(len(answer.entities or ()) for answer in accepted),
             version=self._version,
             can_undo=bool(answers or work.steps),
-            finds=count_finds(guesses, self._trainee.given(accepted))[:_SHOWN_FINDS],
+            finds=self._count_finds(accepted),
             words_read=sum(guess.length for guess in guesses),
             disagreements=[
                 Disagreement.of(answer.text, answer.entities or (), guess)
@@ -183,6 +185,11 @@ class Session:
         with self._lock:
             self._learned, self._version = accepted, self._version + 1
         return True
+
+    def foresee(self) -> None:
+        """Guess the likely next question now, so that it needs no wait."""
+        following = islice(self._questions([self._asked or ""]), 1)
+        self._trainee.marks([self._pool.doc(text) for text in following])
 
     def reread(self) -> bool:
         """Bring more guesses up to date with the model, and return whether any was stale."""
@@ -219,18 +226,26 @@ class Session:
         with self._lock:
             self._notebook.note(replace(self._notebook.work, saved=fingerprint))
 
-    def _choose(self) -> str | None:
-        guesses, answered = self._candidates.guesses, self._notebook.answers
+    def _questions(self, current: Collection[str] = ()) -> Iterator[str]:
+        """The best first, as if the `current` ones had just been answered."""
+        guesses, answered = self._candidates.guesses, {*self._notebook.answers, *current}
         asked = Asked(answered)
         # Skipped texts are never learned, so their doubtful words are not asked about again.
-        for text in answered.keys() - {answer.text for answer in self._learned or ()}:
+        for text in answered.difference(answer.text for answer in self._learned or ()):
             if text in guesses:
                 asked.settle(guesses[text])
         candidates = [guess for text, guess in guesses.items() if text not in answered]
-        for guess in select(candidates, asked):
-            return guess.text
+        yield from (guess.text for guess in select(candidates, asked))
         unread = (text for text in self._pool.passages if text not in answered)
-        return next((text for text in unread if not asked.repeats(text)), None)
+        yield from (text for text in unread if not asked.repeats(text))
+
+    def _count_finds(self, accepted: tuple[Answer, ...]) -> list[Find]:
+        """Kept until the guesses or the answers change, since the page asks twice a second."""
+        guesses, (counted_in, given, finds) = self._candidates.guesses, self._finds
+        if counted_in is not guesses or given != accepted:
+            finds = count_finds(guesses.values(), self._trainee.given(accepted))[:_SHOWN_FINDS]
+            self._finds = guesses, accepted, finds
+        return finds
 
     def _tokenize(self, text: str) -> Doc:
         text = without_surrogates(text).strip()

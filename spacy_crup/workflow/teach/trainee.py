@@ -84,7 +84,8 @@ class Trainee:
         self._training["component"] = self.nlp.get_pipe_meta(self._learner.name).factory
         self._forget = self._learner.undo_point()
         self._predictor: Predictor | None = None
-        self._frozen: FrozenPipeline | None = None
+        #: The latest model, and the marks that it has given by text.
+        self._frozen: tuple[FrozenPipeline, dict[str, Marks]] | None = None
         # Every fit reads the same texts, so this block never ends.
         self._caching = self._learner.caching([], lambda done, total: None)
         self._caching.__enter__()
@@ -97,10 +98,13 @@ class Trainee:
 
     def marks(self, docs: Sequence[Doc]) -> list[Marks]:
         """What the whole pipeline gives the labels, nested mentions too. For any thread."""
-        if (frozen := self._frozen) is None:
+        if self._frozen is None:
             return [tuple(guess.scores) for guess in self.guess(docs)]
-        found = map(_shown, frozen(unannotated(doc, self.nlp) for doc in docs))
-        return [as_marks(one for one in own if one.label in self.labels) for own in found]
+        frozen, known = self._frozen
+        unread = {doc.text: doc for doc in docs if doc.text not in known}
+        for doc in frozen(unannotated(doc, self.nlp) for doc in unread.values()) if unread else ():
+            known[doc.text] = as_marks(one for one in _shown(doc) if one.label in self.labels)
+        return [known[doc.text] for doc in docs]
 
     def relearn(self, answers: Sequence[Answer]) -> None:
         """Learn what `lesson` would, as if for the first time."""
@@ -112,7 +116,7 @@ class Trainee:
         if labels and (golds or self._terms):
             self._gazetteer.fit(self._learner, in_parts(golds), self._run, labels=labels)
         self._predictor = Predictor(learners(self.nlp), labels) if labels else None
-        self._frozen = FrozenPipeline(self._learner)
+        self._frozen = FrozenPipeline(self._learner), {}
 
     def lesson(self, answers: Sequence[Answer]) -> Lesson:
         if not ((labels := self.teachable(answers)) and (answers or self._examples or self._terms)):
