@@ -43,7 +43,7 @@ def answer_all(address: str, label: str, names: set[str]) -> dict[str, float]:
         waits.append(time.perf_counter() - start)
         if number >= ANSWERS - LAST_ANSWERS:
             while call(address, "progress")["learned"] <= number:
-                time.sleep(0.02)
+                time.sleep(0.05)
             delays.append(time.perf_counter() - start)
     return {
         "next_text_seconds_95th_percentile": statistics.quantiles(waits, n=20)[-1],

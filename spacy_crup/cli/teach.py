@@ -1,5 +1,6 @@
 """The `teach` command."""
 
+import os
 import threading
 import webbrowser
 from pathlib import Path
@@ -47,6 +48,8 @@ def teach(
     context: typer.Context,
 ) -> None:
     """Answer the model's questions in a local web page. It learns as you go."""
+    # torch's threads would spin between operations, on the cores that the page needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     answers = answers or _beside(output, "answers.jsonl")
     page = html or _beside(output, "report.html")
     check_page(page, "teach")

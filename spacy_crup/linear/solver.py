@@ -59,10 +59,10 @@ class LossTerm:
             texts, words, layout = self._ambiguous
             consistent = LinearChain(chain.emissions[words], chain.transitions, layout)
             consistent = consistent.given(cast(Tensor, self.allowed)[words])
-            wanted = wanted.index_put((words,), consistent.marginals[:, tags])
             target = target.index_put((texts,), consistent.log_partition)
-        errors = (chain.marginals[:, tags] - wanted) * self.weights[chain.layout.texts, None]
+            wanted = wanted.index_put((words,), consistent.marginals[:, tags])
         loss = (self.weights * (chain.log_partition - target)).sum()
+        errors = (chain.marginals[:, tags] - wanted) * self.weights[chain.layout.texts, None]
         return loss, (errors.T.float() @ self.design).view_as(change)
 
     def agreement(self, change: Tensor) -> Tensor:

@@ -41,7 +41,8 @@ class LinearChain:
     def marginals(self) -> Tensor:
         """Each word's tag probabilities, by the forward-backward algorithm: (words, tags)."""
         needs_gradient = self._gaps.requires_grad or self._moves.requires_grad
-        if self._suits_scan(_SUM_COST) and not needs_gradient:
+        is_half_done = "_forward" in vars(self)  # As it is once `log_partition` has been read.
+        if self._suits_scan(_SUM_COST) and not (needs_gradient or is_half_done):
             return scan.marginals(self._potentials(self._gaps))
         prefixes, _ = self._forward
         backward_moves = self._moves.T

@@ -10,7 +10,8 @@ from spacy_crup.errors import CrupError
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.teach import Lesson
 
-_LOWEST_PRIORITY = 19
+#: Any lower, and a busy machine would never get to it.
+_NICENESS = 10
 
 
 class Examiner:
@@ -27,10 +28,10 @@ class Examiner:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=os.environ | {"OMP_NUM_THREADS": "1"},
-            creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
         if hasattr(os, "setpriority"):
-            os.setpriority(os.PRIO_PROCESS, process.pid, _LOWEST_PRIORITY)
+            os.setpriority(os.PRIO_PROCESS, process.pid, _NICENESS)
         if self._is_closed:
             process.kill()
         report, errors = process.communicate(pickle.dumps(lesson))
