@@ -64,7 +64,10 @@ def _given(context: typer.Context, names: Collection[str]) -> Iterable[str]:
         if parameter.param_type_name == "option" and source and source.name == "COMMANDLINE":
             flag, given = parameter.opts[0], context.params[name]
             for value in given if isinstance(given, list | tuple) else [given]:
-                yield from [flag] if value is True else [flag, _typed(value)]
+                if isinstance(value, bool):
+                    yield flag if value else parameter.secondary_opts[0]
+                else:
+                    yield from (flag, _typed(value))
 
 
 def _typed(value: object) -> str:

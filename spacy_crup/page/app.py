@@ -106,10 +106,11 @@ def make_app(
         return asdict(session.progress()) | backstage.status()
 
     def showing(text: str | None) -> dict[str, Any]:
-        asked = session.asked()
+        # The progress comes first, so that its version is never newer than the card.
+        status, asked = progress(), session.asked()
         text = asked if text is None else text
         card = None if text is None else _card(session.look_at(text))
-        return {"labels": session.labels, "asked": asked, "card": card, "progress": progress()}
+        return {"labels": session.labels, "asked": asked, "card": card, "progress": status}
 
     @app.post(f"/{token}/look")
     def look() -> dict[str, Any]:

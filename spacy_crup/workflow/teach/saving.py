@@ -18,7 +18,7 @@ def fingerprint(folder: Path) -> str:
 
 def require_own_or_new(output: Path, saved: str) -> None:
     """`saved` is the fingerprint from the last save, if there was one."""
-    if fingerprint(output) != saved:
+    if not saved or fingerprint(output) != saved:
         require_new_output(output)
 
 

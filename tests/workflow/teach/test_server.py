@@ -188,6 +188,8 @@ def test_the_command_saves_survives_a_kill_and_goes_on(cli, arguments, tmp_path)
         asked = killed.answer(4)
         assert killed.call("save", {"finish": False})["lines"][0] == f"Saved {model}"
         assert killed.call("progress")["outlook"]["answers"] == 4
+        report = " ".join((tmp_path / "model.report.html").read_text().split())
+        assert "Go on teaching" in report and " --no-browser --encoder " in report
     with Command(arguments) as command:
         assert command.call("progress")["learned"] == 4
         assert set(asked).isdisjoint(command.answer(21))
