@@ -61,7 +61,8 @@ def text_entries(file: TextFile, labels: Collection[str], reading: Reading) -> I
 
 
 def _has_content(line: str) -> bool:
-    return bool(line.strip().strip(f"{_DELIMITERS} -:")) and line.split()[0] != "#"
+    """A comment has none, nor has a rule or a fence of Markdown."""
+    return bool(line.strip().strip(f"{_DELIMITERS} -:")) and not re.match(r"\s*(#\s|#$|```)", line)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -82,7 +83,9 @@ def _column_named(cells: Sequence[str], names: Sequence[str]) -> int | None:
 
 def _by_header(rows: _Rows, labels: _Labels, *, is_typed: bool) -> _Columns | None:
     """A first line that `is_typed`, as "Acme, Company" is, must name its column plainly."""
-    for index, (place, cells) in enumerate(rows[: min(_HEADER_ROWS, len(rows) - 1)]):
+    if len(rows) == 1 and len(rows[0][1]) > 2:
+        return None  # One of a row of terms may well be "pattern" or "type".
+    for index, (place, cells) in enumerate(rows[:_HEADER_ROWS]):
         term, label = _column_named(cells, _TERM_HEADERS), _column_named(cells, _LABEL_HEADERS)
         if label is not None and _column_named(cells, ["regex", "forbid"]) is not None:
             raise place.error(
@@ -90,7 +93,7 @@ def _by_header(rows: _Rows, labels: _Labels, *, is_typed: bool) -> _Columns | No
                 '{"label": "ORDER", "regex": "ORD-[0-9]+", "forbid": false}'
             )
         body = [row for _, row in rows[index + 1 :]]
-        if index == 0 and sum(map(bool, cells)) > 1:
+        if index == 0 and body and sum(map(bool, cells)) > 1:
             term = _likely_heading(cells, body, labels) if term is None and not is_typed else term
         elif label is None:
             continue
@@ -169,7 +172,8 @@ def _column_entries(rows: _Rows, columns: _Columns, reading: Reading) -> Iterato
     place, first = rows[max(skipped - 1, 0)]
     others = [cell for at, cell in enumerate(first) if cell and at not in (term, label)]
     if others and len(first) <= width:
-        cause = f"The terms are read from the column of {show(first[term])}, and not from"
+        where = "below the heading" if skipped else "from the column of"
+        cause = f"The terms are read {where} {show(first[term])}, and not from"
         reading.report(place, READ_AS, f"{cause} {show_all(others)}.", _NAME_COLUMNS)
     if skipped > 1:
         reading.report(place, READ_AS, "This is read as the header, and the lines above as notes.")

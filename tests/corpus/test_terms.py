@@ -37,6 +37,7 @@ def read(tmp_path):
         '["aspirin", "folic acid"]',
         '{"DRUG": ["aspirin", {"pattern": "folic acid"}], "DOSE": ["5 mg"]}',
         "aspirin,folic acid",
+        "```\naspirin\nfolic acid\n```\n",
         "aspirin, folic acid, aspirin",
         "- aspirin\n- folic acid\n",
         "1. aspirin\n2. folic acid\n",
@@ -86,6 +87,7 @@ def test_commas_alone_make_no_table(read, lines):
     ("content", "labels", "message"),
     [
         ("\n\n", ["DRUG"], "There are no terms"),
+        ("term,label\n", ["DRUG"], "There are no terms"),
         ("aspirin\n", None, "line 1: The term 'aspirin' has no label"),
         ("aspirin\n", ["DRUG", "DOSE"], "Name exactly one with --labels"),
         ("aspirin,MED\ncodeine,MED\n", ["DRUG"], "No term has the label 'DRUG'. It has 'MED'"),
