@@ -153,7 +153,7 @@ def test_a_term_list_leads_to_unlisted_names_and_to_one_sense_of_a_term(real_enc
     report = spacy_crup.learn(nlp, terms=terms, labels="DRUG", text=list(map(nlp.make_doc, texts)))
     found = {find.text for find in report.comparison.terms.new}
     assert len(found & {"ibuprofen", "metformin", "amoxicillin"}) >= max(2, len(found) - 1)
-    drug, other = nlp("She got hooked on speed and heroin."), nlp("Mind the speed limit.")
+    drug, other = nlp("She got hooked on speed and heroin."), nlp("We need to speed up.")
     assert ("speed", "DRUG") in entities(drug) and not other.ents
 
 

@@ -36,11 +36,14 @@ class Form(NamedTuple):
     size: int
     #: Whether it has a digit or a mark.
     is_code: int
+    #: Only marked mentions have these: whether it touches another, and no example has a capital.
+    touches: int = 0
+    is_caseless: int = 0
 
 
 FEATURES = len(Form._fields)
-_SPACES, _LAST_MARK, _PREFIX, _IS_CODE = map(
-    Form._fields.index, ("spaces", "last_mark", "prefix", "is_code")
+_SPACES, _LAST_MARK, _PREFIX, _IS_CODE, _TOUCHES, _IS_CASELESS = map(
+    Form._fields.index, ("spaces", "last_mark", "prefix", "is_code", "touches", "is_caseless")
 )
 
 
@@ -48,7 +51,7 @@ class FormScoring(NamedTuple):
     """The numbers that prediction reads, which are saved with the head."""
 
     #: One for each feature of a `Form`.
-    weights: Sequence[float] = (0.29, 0.12, 0.09, 0.41, 0.17, 0.08, 0.06, 0.08, 0.06, 0.0)
+    weights: Sequence[float] = (0.29, 0.12, 0.09, 0.41, 0.17, 0.08, 0.06, 0.08, 0.06, 0, 0, 0)
     #: The share that a value has without being seen is `smoothing + pseudocount / mentions`.
     smoothing: float = 0.002
     pseudocount: float = 0.044
@@ -88,8 +91,12 @@ def uncapitalized(words: Sequence[str], joints: Tensor) -> list[str]:
     return lowered
 
 
-def count_forms(forms: Tensor) -> Tensor:
-    """How often each feature has each value: (features, buckets)."""
+def count_forms(words: Sequence[str], joints: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+    """How often each feature of a label's marked mentions has each value: (features, buckets)."""
+    forms = forms_of(words, joints, starts, ends)
+    seams = starts[torch.isin(starts, ends) & (joints[starts] < Joint.CELL)]
+    forms[:, _TOUCHES] = torch.isin(starts, seams) | torch.isin(ends, seams)
+    forms[:, _IS_CASELESS] = all(word == word.lower() for word in words)
     ones = torch.ones(forms.T.shape, device=forms.device)
     return ones.new_zeros(FEATURES, BUCKETS).scatter_add(1, forms.T, ones)
 
@@ -120,8 +127,13 @@ def form_scores(
         + scoring.code_bias
         + scoring.fixed_prefix_weight * agreement[labels, _PREFIX] ** 2 * own[:, _PREFIX]
     )
-    of_touching = scoring.touch_score * usual_spaces[labels] * touching
+    of_touching = scoring.touch_score * (usual_spaces * shares[:, _TOUCHES, 0])[labels] * touching
     return of_all + shares[labels, _IS_CODE, 1] * of_codes + of_touching
+
+
+def are_caseless(counts: Tensor) -> Tensor:
+    """Whether each label knows only examples without capitals, which say nothing about case."""
+    return counts[:, _IS_CASELESS, 0] == 0
 
 
 def form_weights(counts: Tensor, mentions: Tensor, scoring: FormScoring) -> Tensor:

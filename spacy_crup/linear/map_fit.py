@@ -10,8 +10,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.linear.design import DesignBuilder, Texts, View
-from spacy_crup.linear.form import count_forms, forms_of
-from spacy_crup.linear.neighbours import count_overlaps, denials, rival_margins, share_out
+from spacy_crup.linear.form import count_forms
+from spacy_crup.linear.neighbours import (
+    count_overlaps,
+    denials,
+    form_gains,
+    rival_margins,
+    share_out,
+)
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.solver import LossTerm, Solver
 from spacy_crup.linear.unannotated import UNANNOTATED_WEIGHT, Unannotated
@@ -109,7 +115,8 @@ class MapFit:
         else:
             margins = rival_margins(builder, texts, self.labels)[:, None].expand(-1, 2)
             chain = examples.chain.with_emissions(examples.chain.emissions - pad(margins, (1, 0)))
-            self._revise(solver, indices, replace(examples, chain=chain))
+            gains = form_gains(builder, texts, index) if self.is_small else None
+            self._revise(solver, indices, replace(examples, chain=chain), gains=gains)
 
     def _fit_children(self) -> None:
         builder, table = self.builder, self.builder.table
@@ -148,17 +155,23 @@ class MapFit:
         anchors: Sequence[LossTerm] = (),
         *,
         insist: bool = False,
+        gains: Tensor | None = None,
     ) -> None:
         """Fit known labels, and double the weight of corrections that stay wrong, within a budget.
 
         One text is weak evidence against all that a label has seen, but it was sent to be obeyed.
+        It is judged as it will be predicted, and so with the `gains` (words,) of one label's form.
         """
+        judged = examples
+        if gains is not None:
+            emissions = examples.chain.emissions + pad(gains[:, None], (1, 1))
+            judged = replace(examples, chain=examples.chain.with_emissions(emissions))
         offsets = torch.zeros_like(solver.change)
         offsets[:, 0, 0] = self._posterior.recall_offsets[indices]
-        insist = insist or (self.is_small and _are_corrections(examples, offsets))
+        insist = insist or (self.is_small and _are_corrections(judged, offsets))
         self._solve_first(solver, examples, *anchors)
         while True:
-            mistakes = examples.agreement(solver.change + offsets) < _CORRECTED
+            mistakes = judged.agreement(solver.change + offsets) < _CORRECTED
             wrong = examples.chain.layout.sum(mistakes.long()) > 0
             doubled = examples.weights * (1 + wrong)
             if not (insist and wrong.any()) or (doubled - 1).sum() > _CORRECTION_WEIGHT:
@@ -189,9 +202,7 @@ class MapFit:
         mentions = end_to_end(texts.golds, [gold.only([label]).entities for gold in texts.golds])
         if mentions:
             bounds = texts.joints.new_tensor([one[:2] for one in mentions]).T
-            posterior.form_counts[index] += count_forms(
-                forms_of(texts.words, texts.joints, *bounds)
-            )
+            posterior.form_counts[index] += count_forms(texts.words, texts.joints, *bounds)
             shift = posterior.add_mentions(index, texts.design.pool(mentions).embeddings)
             if index not in self.new:
                 return shift

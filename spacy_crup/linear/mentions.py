@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from spacy_crup.linear.corrected import with_corrections
-from spacy_crup.linear.form import form_scores, form_weights, forms_of, uncapitalized
+from spacy_crup.linear.form import are_caseless, form_scores, form_weights, forms_of, uncapitalized
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.linear.revising import RevisingDecoder
 from spacy_crup.nn.confidence import likely_spans, reweighted
@@ -136,6 +136,14 @@ class Claims:
         of_form = self._form_scores(starts, ends, indices, touching=0.0)
         return self._head.scoring.likeness_weight * cosines + of_form
 
+    def form_gains(self, marked: Sequence[Found]) -> Tensor:
+        """What form adds to the `marked` mention or the likeliest one at each word: (words,)."""
+        gains, found = self._scores.new_zeros(len(self._words)), self.mentions()
+        if spans := list({one.start: one[:3] for one in (*found, *marked)}.values()):
+            starts, ends, indices = self._joints.new_tensor(spans).T
+            gains[starts] = self._form_scores(starts, ends, indices, touching=0.0).to(gains.dtype)
+        return gains
+
     def tag_probabilities(self) -> Tensor:
         """Each label's probabilities of B and I, in the layout of one chain: (words, tags)."""
         own = self._marginals[:, 1:].unflatten(0, (len(self._indices), -1)).transpose(0, 1)
@@ -167,12 +175,15 @@ class Claims:
     ) -> Tensor:
         posterior, scoring = self._head.posterior, self._head.form_scoring
         counts, joints = posterior.form_counts, self._joints
-        as_written, lowered = (
-            form_scores(forms_of(words, joints, starts, ends), touching, indices, counts, scoring)
-            for words in (self._words, uncapitalized(self._words, joints))
-        )
-        weights = form_weights(counts, posterior.mention_counts, scoring)
-        return weights[indices] * as_written.maximum(lowered)
+
+        def scored(words: Sequence[str]) -> Tensor:
+            forms = forms_of(words, joints, starts, ends)
+            return form_scores(forms, touching, indices, counts, scoring)
+
+        scores = scored(self._words).maximum(scored(uncapitalized(self._words, joints)))
+        if (is_caseless := are_caseless(counts)[indices]).any():
+            scores = scored([word.lower() for word in self._words]).where(is_caseless, scores)
+        return form_weights(counts, posterior.mention_counts, scoring)[indices] * scores
 
     def _touching(self, starts: Tensor, ends: Tensor) -> Tensor:
         """How many mentions are expected to touch each span of the chains, within its cell."""

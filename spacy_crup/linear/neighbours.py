@@ -9,6 +9,7 @@ from torch import Tensor
 
 from spacy_crup.linear.design import DesignBuilder, Texts
 from spacy_crup.linear.mentions import Claims
+from spacy_crup.pipeline.decoding import Found
 from spacy_crup.pipeline.gold import Gold, end_to_end
 
 # The earlier components read at most this many of a label's texts, since they may be slow.
@@ -89,6 +90,15 @@ def rival_margins(builder: DesignBuilder, texts: Texts, labels: Collection[str])
         likeness = claims.likeness([rival._replace(label_index=index) for index in own]).max()
         margins[rival.start : rival.end].clamp_(min=evidence - likeness)
     return margins
+
+
+def form_gains(builder: DesignBuilder, texts: Texts, index: int) -> Tensor:
+    """What a label's B score (words,) gains from form in prediction, where that can matter."""
+    label = builder.table.names[index]
+    gold = end_to_end(texts.golds, [gold.only([label]).entities for gold in texts.golds])
+    parts = (texts.design, texts.words, texts.joints, texts.layout)
+    claims = Claims(builder.head, builder.table, *parts, [index])
+    return claims.form_gains([Found(start, end, index, 1.0) for start, end, _ in gold])
 
 
 def _claims(builder: DesignBuilder, texts: Texts, besides: Collection[str]) -> Claims | None:

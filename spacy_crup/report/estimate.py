@@ -7,8 +7,10 @@ from spacy_crup.scoring import Counts
 
 Leaning = Literal["too little", "too much"]
 
-#: The width of a 95% interval in standard errors. Mentions repeat, so it holds less often.
+#: The width of a 95% interval in standard errors.
 _STANDARD_ERRORS = 1.96
+#: Mentions repeat and share texts, so this many tell as much as one independent one.
+DESIGN_EFFECT = 1.5
 
 
 class Interval(NamedTuple):
@@ -40,7 +42,7 @@ def _wilson(part: int, whole: int) -> Interval:
     """Wilson's score interval, which stays sensible for a handful of mentions."""
     if not whole:
         return Interval(0.0, 1.0)
-    share, weight = part / whole, _STANDARD_ERRORS**2 / whole
+    share, weight = part / whole, DESIGN_EFFECT * _STANDARD_ERRORS**2 / whole
     centre, margin = share + weight / 2, sqrt(weight * share * (1 - share) + weight**2 / 4)
     low, high = (centre - margin) / (1 + weight), (centre + margin) / (1 + weight)
     return Interval(low if part else 0.0, high if part < whole else 1.0)

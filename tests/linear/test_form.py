@@ -4,7 +4,7 @@ import spacy
 import torch
 
 from spacy_crup.linear.form import FormScoring, count_forms, form_scores, form_weights, forms_of
-from spacy_crup.words import read_words
+from spacy_crup.words import Joint, read_words
 from tests.support.training import marked, teach
 
 NLP = spacy.blank("xx")
@@ -19,13 +19,18 @@ def form(text):
     )
 
 
-def counted(examples):
-    return count_forms(torch.cat(list(map(form, examples))))[None]
+def counted(examples, between=Joint.STOP):
+    each = [read_words(NLP(text)) for text in examples]
+    texts = [text for words in each for text in words.texts]
+    joints = torch.tensor([joint for words in each for joint in words.joints])
+    ends = (lengths := torch.tensor([len(words.texts) for words in each])).cumsum(0)
+    joints[ends - lengths] = between
+    return count_forms(texts, joints, ends - lengths, ends)[None]
 
 
-def scores(examples, texts, touching=0.0):
+def scores(examples, texts, touching=0.0, between=Joint.STOP):
     forms, labels = torch.cat(list(map(form, texts))), torch.zeros(len(texts), dtype=torch.long)
-    return form_scores(forms, touching, labels, counted(examples), FormScoring())
+    return form_scores(forms, touching, labels, counted(examples, between), FormScoring())
 
 
 def test_a_code_scores_above_its_parts_and_above_other_codes():
@@ -51,7 +56,8 @@ def test_the_space_before_a_unit_is_no_part_of_the_form():
     assert not torch.equal(form("A 50"), form("A50"))
 
 
-def test_touching_counts_only_against_a_label_of_long_mentions():
+def test_touching_counts_only_against_long_mentions_that_were_not_seen_to_touch():
+    assert scores(NAMES, ["Hale"], touching=1.0, between=Joint.SPACE) == scores(NAMES, ["Hale"])
     assert scores(NAMES, ["Hale"], touching=1.0) < scores(NAMES, ["Hale"])
     assert scores(ORDERS, ["PO-1"], touching=1.0) == scores(ORDERS, ["PO-1"])
 

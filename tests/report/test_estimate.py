@@ -17,7 +17,12 @@ def test_each_interval_holds_its_score(counts):
         assert getattr(counts, name) - 1e-12 <= high <= 1
 
 
-def test_the_interval_is_wilsons():
+@pytest.fixture
+def independent(monkeypatch):
+    monkeypatch.setattr("spacy_crup.report.estimate.DESIGN_EFFECT", 1)
+
+
+def test_the_interval_is_wilsons(independent):
     """Newcombe (1998), table I: 81 of 263."""
     assert estimate(Counts(81, 0, 182)).recall == pytest.approx((0.2553, 0.3662), abs=1e-4)
 
@@ -27,7 +32,7 @@ def test_one_right_mention_proves_little():
 
 
 @pytest.mark.parametrize("shares", [(5, 2, 3), (8, 1, 1), (2, 1, 7)])
-def test_the_interval_of_f1_covers_the_truth_on_independent_mentions(shares):
+def test_the_interval_of_f1_covers_the_truth_on_independent_mentions(independent, shares):
     generator, truth, covered = random.Random(0), Counts(*shares).f1, 0
     for _ in range(1000):
         drawn = generator.choices(range(3), shares, k=60)

@@ -69,9 +69,9 @@ def test_a_released_pipeline_goes_on_by_update(expected):
     component = learners(nlp)[-1]
     component.add_label("DRUG")
     # The imported classifiers are random, and so unsure a teacher slows its student down.
-    rate, texts = (0.012, 560) if expected.stem == "imported" else (0.004, 200)
+    texts = 1600 if expected.stem == "imported" else 200
     with nlp.select_pipes(enable=component.name):
-        update(nlp, "DRUG", Adam(rate), texts=texts)
+        update(nlp, "DRUG", Adam(0.004), texts=texts)
     assert worst_f1(nlp, "DRUG") > 0.8
 
 
