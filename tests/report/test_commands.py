@@ -108,7 +108,7 @@ def test_compare_prints_every_part_of_the_report(run):
     assert "Bob PERSON - 1" in rows
     assert "before [Bob | PERSON] took aspirin." in rows
     assert "Words a second" in out
-    assert "DRUG is likely to score F1 17 to 95" in out
+    assert "DRUG is likely to score F1 13 to 96" in out
 
 
 def test_every_medium_opens_with_the_verdict_and_a_command_that_runs(run, tmp_path):

@@ -64,7 +64,7 @@ def test_gold_for_the_new_label_only_leaves_old_labels_to_agreement(ruler, old):
     assert result.new_labels["DRUG"].scores == Counts(1, 0, 1)
     assert rows_of(result)["PERSON"].measure == "agreement"
     assert result.largest_loss == 0  # Xanax never was a person.
-    assert "likely between 17 and 95" in result.verdict.reason
+    assert "likely between 13 and 96" in result.verdict.reason
 
 
 def test_gold_for_old_labels_gives_f1_before_and_after(old, new):

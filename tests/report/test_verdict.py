@@ -61,7 +61,7 @@ def row_of(sample, label, measure="agreement"):
 @pytest.mark.parametrize(
     ("new", "status", "reason", "gate"),
     [
-        (GOOD, "safe", "DRUG scores F1 100, likely between 97 and 100. It finds 60 of 60", 0),
+        (GOOD, "safe", "DRUG scores F1 100, likely between 95 and 100. It finds 60 of 60", 0),
         (GOOD | labelled("DRUG", PLACES[:15]), "damaged", "DRUG took 15 of 40 GPE entities", 1),
         (without(GOOD, PEOPLE[:9]), "damaged", "It lost 9 of 40 PERSON entities", 1),
         (GOOD | labelled("GPE", PEOPLE[:9]), "damaged", "It lost 9 of 40 PERSON entities", 1),
