@@ -10,8 +10,8 @@ from spacy_crup.errors import CrupError
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.teach import Lesson
 
-#: Any lower, and a busy machine would never get to it.
-_NICENESS = 10
+#: Any lower, and two cores would hardly get to it between quick answers.
+_NICENESS = 4
 
 
 class Examiner:

@@ -23,7 +23,7 @@ export function drawOutlook({ answered, skipped, mentions, outlook, curve, is_me
 
   const when = outlook ? `Measured at ${counted(outlook.answers, "answer")}.` : "It is measured after five answers and a mention.";
   const trouble = measuring_error ? ` Measuring failed: ${measuring_error}` : "";
-  byId("measuring").textContent = is_measuring && !outlook ? "Measuring." : when + trouble;
+  byId("measuring").textContent = is_measuring ? `${outlook ? when : ""} It is measuring now.` : when + trouble;
   byId("verdict").className = outlook?.status ?? "";
   byId("verdict").replaceChildren(...(outlook ? [element("b", {}, outlook.headline), ` ${outlook.reason}`] : []));
 }

@@ -211,7 +211,7 @@ class Session:
         learned, measured = self._learned or (), self._outlook.answers if self._outlook else 0
         enough = max(_FEWEST_NEW_ANSWERS, _LEAST_GROWTH * measured)
         is_due = abs(len(learned) - measured) >= enough and self._trainee.teachable(learned)
-        return self._trainee.lesson(learned) if is_due else None
+        return self._trainee.lesson(learned, brief=True) if is_due else None
 
     def record(self, lesson: Lesson, report: Comparison) -> None:
         """Show the report of a lesson as the outlook, and add it to the curve."""

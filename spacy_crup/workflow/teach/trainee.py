@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_crup.annotations import Entity, gold_spans
+from spacy_crup.batching import first_words
 from spacy_crup.corpus import Corpus, Problem, ReadOptions, read_corpus
 from spacy_crup.corpus.terms import TermSource, read_terms
 from spacy_crup.errors import CrupError
@@ -37,6 +38,8 @@ from spacy_crup.workflow.teach.lesson import Lesson
 from spacy_crup.workflow.teach.pool import Pool
 from spacy_crup.workflow.terms import TermMatcher, folded
 from spacy_crup.workflow.unused import unused_text
+
+_BRIEF_WORDS = 1500
 
 
 class Trainee:
@@ -118,16 +121,20 @@ class Trainee:
         self._predictor = Predictor(learners(self.nlp), labels) if labels else None
         self._frozen = FrozenPipeline(self._learner), {}
 
-    def lesson(self, answers: Sequence[Answer]) -> Lesson:
+    def lesson(self, answers: Sequence[Answer], *, brief: bool = False) -> Lesson:
+        """A `brief` one has little of the raw text, and is measured in half the time."""
         if not ((labels := self.teachable(answers)) and (answers or self._examples or self._terms)):
             raise CrupError("There is nothing to learn yet. Mark and accept at least one mention.")
+        docs = self._gazetteer.sample.docs
+        if brief:
+            docs = first_words(self.matched_docs, _BRIEF_WORDS) + first_words(docs, _BRIEF_WORDS)
         return Lesson(
             base=self._base,
             labels=labels,
             answers=answers,
             examples=self._examples,
             terms=self._terms,
-            passages=[doc.text for doc in self._gazetteer.sample.docs],
+            passages=[*dict.fromkeys(doc.text for doc in docs)],
             options=self._options,
             training=self._training,
         )
