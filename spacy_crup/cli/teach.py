@@ -1,6 +1,5 @@
 """The `teach` command."""
 
-import os
 import threading
 import webbrowser
 from pathlib import Path
@@ -48,8 +47,6 @@ def teach(
     context: typer.Context,
 ) -> None:
     """Answer the model's questions in a local web page. It learns as you go."""
-    # torch's threads would spin between operations, on the cores that the page needs.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     answers = answers or _beside(output, "answers.jsonl")
     page = html or _beside(output, "report.html")
     check_page(page, "teach")

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any, Self
 
+import torch
+
 from spacy_crup.page.examiner import Examiner
 from spacy_crup.page.worker import Worker
 from spacy_crup.report.candidates import Candidate
@@ -33,6 +35,10 @@ class Backstage:
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
+        # torch's threads wait for the slowest, so one core is left to the page and the examiner.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(max(threads - 1, 1))
+        self._running.callback(torch.set_num_threads, threads)
         self._running.enter_context(self._measurer)
         self._running.enter_context(self._learner)
         self._running.callback(self._examiner.close)
