@@ -6,6 +6,7 @@ from copy import copy
 from spacy.tokens import Doc
 
 from spacy_crup.pipeline.recognizer import Recognizer
+from spacy_crup.pipeline.rereading import run_pipe
 
 
 class FrozenPipeline:
@@ -22,7 +23,7 @@ class FrozenPipeline:
         docs = list(texts)
         for _, pipe in self._learner.nlp.pipeline:
             if pipe is not self._learner:
-                docs = list(pipe.pipe(docs) if hasattr(pipe, "pipe") else map(pipe, docs))
+                docs = list(run_pipe(pipe, docs))
             elif self._twin and self._decoder:
                 self._twin.set_annotations(docs, self._decoder(docs, use_cache=True))
         return docs

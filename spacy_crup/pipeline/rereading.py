@@ -32,8 +32,13 @@ def run_earlier(nlp: Language, component: Pipe, docs: Iterable[Doc]) -> Iterable
     is_hidden = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.disabled)
     pipes: list[Any] = [pipe for _, pipe in (nlp.components if is_hidden else nlp.pipeline)]
     for pipe in takewhile(lambda pipe: pipe is not component, pipes):
-        docs = pipe.pipe(docs) if hasattr(pipe, "pipe") else map(pipe, docs)
+        docs = run_pipe(pipe, docs)
     return docs
+
+
+def run_pipe(pipe: Any, docs: Iterable[Doc], **options: Any) -> Iterable[Doc]:
+    """Any component may be a plain function, which has no `pipe` and takes no options."""
+    return pipe.pipe(docs, **options) if hasattr(pipe, "pipe") else map(pipe, docs)
 
 
 def _as_doc(nlp: Language, gold: Gold) -> Doc:

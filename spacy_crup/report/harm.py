@@ -38,14 +38,14 @@ def standings(report: Measurements) -> list[Standing]:
     ]
 
 
-def judged(row: Retention) -> Literal["held", "doubtful", "harmed"]:
+def _judged(row: Retention) -> Literal["held", "doubtful", "harmed"]:
     """By this row alone, and without the changes that are just what the user taught."""
     if (row := _settled(row)).loss < HARMFUL_POINTS:
         return "held"
     return "harmed" if _entities(row) >= ENOUGH_ENTITIES else "doubtful"
 
 
-def describe(row: Retention, sample: Sample) -> str:
+def _describe(row: Retention, sample: Sample) -> str:
     """A sentence about what happened to the label, with some of the words."""
     lost = [words.text for words in sample.changed_words if words.before == row.label]
     added = [words.text for words in sample.changed_words if words.after == row.label]
@@ -82,16 +82,16 @@ def _standing(label: str, rows: list[tuple[Retention, Sample]], report: Measurem
         watch, moves = None, []
 
     for row, sample in rows:
-        if judged(row) == "harmed":
-            return Standing(label, "harmed", describe(row, sample), tuple(row.taken_by))
+        if _judged(row) == "harmed":
+            return Standing(label, "harmed", _describe(row, sample), tuple(row.taken_by))
     if watch and watch.status == "harmed":
         return _inferred(label, watch)
     for row, sample in _largest(rows):
-        if judged(row) == "doubtful" and row.before.support >= ENOUGH_ENTITIES:
-            return Standing(label, "doubtful", describe(row, sample), tuple(row.taken_by))
+        if _judged(row) == "doubtful" and row.before.support >= ENOUGH_ENTITIES:
+            return Standing(label, "doubtful", _describe(row, sample), tuple(row.taken_by))
     for row, sample in moves:
-        if judged(row) == "harmed":
-            return Standing(label, "doubtful", describe(row, sample))
+        if _judged(row) == "harmed":
+            return Standing(label, "doubtful", _describe(row, sample))
     if watch and watch.status == "unclear":
         return _inferred(label, watch)
     return Standing(label, "held" if watch or steady else "unwatched")

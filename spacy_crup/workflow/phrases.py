@@ -19,13 +19,7 @@ _LOOK_BACK = 200
 # As in C++ and C#, wherever the tokenizer cuts them.
 _SIGN = re.compile(r"\+\+|#(?!\w)")
 #: For `str.translate`: typographic quotes and dashes as a keyboard types them.
-PLAIN_MARKS = dict(
-    zip(
-        map(ord, "\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013"),
-        map(ord, "'''\"\"---"),
-        strict=True,
-    )
-)
+PLAIN_MARKS = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013", "'''\"\"---")
 
 
 class Phrases(Generic[Value]):

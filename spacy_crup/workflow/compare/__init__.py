@@ -1,6 +1,6 @@
 """What changed between two pipelines, with or without gold."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def compare(
     return with_unused(replace(comparison, protected=protected), corpus.problems)
 
 
-def protected_labels(labels: Collection[str] | None, before: Snapshot) -> frozenset[str] | None:
+def protected_labels(labels: Iterable[str] | None, before: Snapshot) -> frozenset[str] | None:
     """A misspelt label would protect nothing, so it is refused."""
     protected = None if labels is None else frozenset(as_labels(labels))
     if unknown := sorted((protected or set()) - before.labels):

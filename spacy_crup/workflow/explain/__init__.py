@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from spacy_crup.errors import CrupError
+from spacy_crup.pipeline.rereading import run_pipe
 from spacy_crup.pipeline.rules import Ruler
 from spacy_crup.pipeline.trace import tracing
 from spacy_crup.report.candidates import Candidate
@@ -42,10 +43,7 @@ def explained(nlp: Language, docs: Iterable[Doc]) -> Iterator[tuple[Doc, list[Ca
             # A rule may match on entities that it then changes, so it is asked first.
             ruled = {doc: rule_decisions(pipe, doc) for doc in given if isinstance(pipe, Ruler)}
             with tracing() as decisions:
-                if hasattr(pipe, "pipe"):
-                    batch = list(pipe.pipe(given, batch_size=nlp.batch_size))
-                else:
-                    batch = list(map(pipe, given))
+                batch = list(run_pipe(pipe, given, batch_size=nlp.batch_size))
             for ledger, old, new in zip(ledgers, given, batch, strict=True):
                 ledger.update(stage, new, ruled.get(old, decisions[old]))
         yield from zip(batch, (ledger.candidates() for ledger in ledgers), strict=True)

@@ -167,7 +167,7 @@ def learn(
                 seed=seed,
                 afresh=afresh,
                 rules=ruling.counts,
-                protect=None if protect is None else as_labels(protect),
+                protect=protect,
             )
         ruling.apply(undo, afresh=afresh)
         if not is_trained:

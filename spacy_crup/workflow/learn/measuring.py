@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from spacy.language import Language
@@ -41,7 +41,7 @@ class Measurement:
         seed: int,
         afresh: bool = False,
         rules: dict[str, int] | None = None,
-        protect: Collection[str] | None = None,
+        protect: Iterable[str] | None = None,
     ) -> None:
         self._nlp, self._taught, self._rules = nlp, taught, rules or {}
         self._intended = coming_changes(nlp, [*taught, *self._rules], parents, afresh=afresh)

@@ -71,7 +71,6 @@ class Progress:
     mentions: int
     #: Grows whenever the marks of any text may have changed.
     version: int
-    can_undo: bool
     finds: list[Find]
     words_read: int
     disagreements: list[Disagreement]

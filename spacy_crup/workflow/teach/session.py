@@ -162,7 +162,6 @@ class Session:
             skipped=len(answers) - len(accepted),
             mentions=sum(len(answer.entities or ()) for answer in accepted),
             version=self._version,
-            can_undo=bool(answers or work.steps),
             finds=self._count_finds(accepted),
             words_read=sum(guess.length for guess in guesses),
             disagreements=[
