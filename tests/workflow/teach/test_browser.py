@@ -110,17 +110,25 @@ def drag(page, start, end):
     settle(page)
 
 
-def hold(page, path):
-    """Hold back the page's requests to `path`, and return a function that lets them go."""
-    held = []
-    page.route(f"**/{path}", lambda route: held.append(route))
+def hold_answer(page):
+    """Hold back the next answer, and return a function that lets it go.
+
+    The server holds it, because the browser's interception can start too late for it.
+    """
+    session, has_come, may_pass = page.session, threading.Event(), threading.Event()
+
+    def answer(*arguments, **options):
+        del session.answer
+        has_come.set()
+        may_pass.wait(60)
+        session.answer(*arguments, **options)
 
     def release():
-        while not held:
-            page.wait_for_timeout(10)
-        page.unroute(f"**/{path}")
+        assert has_come.wait(60)
+        may_pass.set()
         settle(page)
 
+    session.answer = answer
     return release
 
 
@@ -187,7 +195,7 @@ def test_a_part_of_a_token_can_be_marked(visit, saved):
 
 def test_typing_during_a_delayed_answer_stays_typing(visit, saved):
     page = visit(["one", "two", "three"])
-    release = hold(page, "answer")
+    release = hold_answer(page)
     page.keyboard.press("Enter")
     page.keyboard.type("tus")
     expect(page.locator("#card")).to_have_class("leaving")
@@ -200,13 +208,13 @@ def test_typing_during_a_delayed_answer_stays_typing(visit, saved):
 
 def test_keys_during_a_delayed_answer_wait_their_turn_but_spare_the_unseen_text(visit, saved):
     page = visit(["one", "two", "three"])
-    first, release = page.inner_text("#passage"), hold(page, "answer")
+    first, release = page.inner_text("#passage"), hold_answer(page)
     for key in ("Enter", "Enter", "Home", "Space"):
         page.keyboard.press(key)
     release()
     assert (saved(), marks(page)) == ([[]], [])
     expect(page.locator("#notice")).to_contain_text("did nothing")
-    release = hold(page, "answer")
+    release = hold_answer(page)
     for key in ("Enter", "u", "u"):
         page.keyboard.press(key)
     release()
