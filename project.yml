@@ -20,7 +20,7 @@ vars:
   orders: 1
   # The pipeline that learns new labels.
   base: "en_core_web_sm"
-  # The dict folder of WordNet 3, for the prior.
+  # The dict folder of WordNet 3, for the priors.
   wordnet: "/usr/share/wordnet"
   seed: 0
   gpu_id: -1
@@ -38,6 +38,10 @@ vars:
   alone: "--set prior=null --lang xx"
   ontonotes: "corpus/ontonotes5 --labels ORG,PERSON,GPE,DATE,CARDINAL,NORP ${vars.crup}"
   stock: "assets/corpora --base ${vars.base} ${vars.model} --cache training/features"
+  train_prior: >-
+    python -m spacy_crup train-prior assets/corpora/fewnerd assets/corpora/wnut17
+    assets/corpora/multiconer2/en_train.txt.gz assets/corpora/sgd/utterances.jsonl.gz
+    --wordnet ${vars.wordnet} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
   drugs: "${vars.base} corpus/drugs ${vars.shared}"
 
 directories: [assets, corpus, training, metrics, packages]
@@ -46,7 +50,10 @@ workflows:
   suite: [get-suite, run-suite, report]
   trust: [get-drugs, get-ontonotes, run-trust, report]
   schema: [get-suite, run-schema, report]
-  prior: [train-prior]
+  languages: [run-languages, report]
+  prior: [get-prior-corpora, train-fast]
+  prior-accurate: [get-prior-corpora, train-accurate]
+  prior-multilingual: [get-prior-corpora, train-multilingual]
   sample: [slices-sample]
   ci-conll: [get-conll, slices-conll, report]
   ci-ontonotes: [get-ontonotes, slices-ontonotes, report]
@@ -129,13 +136,43 @@ commands:
       - ${vars.run} schema ${vars.stock} --test-limit ${vars.limit} -o metrics/schema.json
     no_skip: true
 
-  - name: train-prior
-    help: Rebuild the prior on entities from Few-NERD, WNUT-17 and WordNet
+  - name: run-languages
+    help: A blank pipeline learns each of four labels in five languages, from your own copy of xSID
+    script:
+      - ${vars.run} fetch xsid --mirror "${vars.mirror}"
+      - ${vars.run} languages assets/corpora --seed ${vars.seed} --gpu-id ${vars.gpu_id} -o metrics/languages.json
+    no_skip: true
+
+  - name: get-prior-corpora
+    help: Fetch the corpora that the shipped priors are trained on
     script:
       - ${vars.run} fetch fewnerd --mirror "${vars.mirror}"
       - ${vars.run} fetch wnut17 --mirror "${vars.mirror}"
-      - python -m spacy_crup train-prior assets/corpora/fewnerd assets/corpora/wnut17 --wordnet ${vars.wordnet} ${vars.model} -o training/prior.safetensors
-    outputs: [training/prior.safetensors]
+      - ${vars.run} fetch multiconer2 --mirror "${vars.mirror}"
+      - ${vars.run} fetch sgd --mirror "${vars.mirror}"
+    no_skip: true
+
+  - name: train-fast
+    help: Rebuild the prior of the fast encoder
+    script:
+      - ${vars.train_prior} --encoder fast -o training/fast.safetensors
+    outputs: [training/fast.safetensors]
+
+  - name: train-accurate
+    help: Rebuild the prior of the accurate encoder
+    script:
+      - ${vars.train_prior} --encoder accurate --words 520000 --steps 2200 -o training/accurate.safetensors
+    outputs: [training/accurate.safetensors]
+
+  - name: train-multilingual
+    help: Rebuild the prior of the multilingual encoder
+    script:
+      - >-
+        ${vars.train_prior} --encoder multilingual --words 350000 --least-gain 0.05 --steps 1800
+        --foreign assets/corpora/multiconer2/de_train.txt.gz --foreign assets/corpora/multiconer2/sv_train.txt.gz
+        --foreign assets/corpora/multiconer2/hi_train.txt.gz --foreign assets/corpora/multiconer2/bn_train.txt.gz
+        --foreign assets/corpora/multiconer2/zh_train.txt.gz -o training/multilingual.safetensors
+    outputs: [training/multilingual.safetensors]
 
   - name: slices-conll
     help: Learn CoNLL-2003 task by task, and then jointly

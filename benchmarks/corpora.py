@@ -1,5 +1,6 @@
 """Get a corpus whole and verified, or fail. `spacy project assets` exits 0 either way."""
 
+import gzip
 import shutil
 import tempfile
 import tomllib
@@ -9,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmarks.dialogues import write_turns
 from spacy_crup.errors import CrupError
 from spacy_crup.output import staged
 
@@ -22,6 +24,8 @@ class Origin:
     files: Mapping[str, Sequence[str]] = field(default_factory=dict)
     archive: str | None = None
     members: Sequence[str] = ()
+    #: Whether the archive holds dialogues, of which the turns are kept.
+    dialogues: bool = False
 
 
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
@@ -51,6 +55,8 @@ def fetch(
             _retrieve(origin.archive, archive := Path(temporary, "corpus.zip"), None, log)
             scratch.mkdir()
             try:
+                if origin.dialogues:
+                    write_turns(archive, scratch / "utterances.jsonl.gz")
                 for member in (zipfile.Path(archive, name) for name in origin.members):
                     (scratch / member.name).write_bytes(member.read_bytes())
             except (zipfile.BadZipFile, zlib.error, FileNotFoundError) as error:
@@ -74,6 +80,8 @@ def _retrieve(
             shutil.copyfile(address, scratch)
         else:
             pooch.HTTPDownloader()(url, scratch, None)
+            if path.suffix == ".gz" and not url.endswith(".gz"):
+                Path(scratch).write_bytes(gzip.compress(Path(scratch).read_bytes()))
 
     pooch.get_logger().setLevel("WARNING")
     try:

@@ -47,12 +47,13 @@ class Experiment:
     def recipe(self) -> Recipe:
         recipe = self.configured.changed(self.changes)
         is_shipped = recipe.settings.get("prior", SHIPPED) == SHIPPED
-        # The shipped prior has seen these corpora, their test sets too.
+        # The shipped priors have seen these corpora, some of their test sets too.
         return recipe.changed(["prior=null"]) if is_shipped and self._is_prior_corpus else recipe
 
     @property
     def _is_prior_corpus(self) -> bool:
-        return re.search(r"few.?nerd|wnut", self.corpus.resolve().name, re.IGNORECASE) is not None
+        name = self.corpus.resolve().name.lower()
+        return re.search(r"few.?nerd|wnut|multiconer|sgd", name) is not None
 
     @property
     def seed(self) -> int:

@@ -34,6 +34,8 @@ class Ours:
 
     def __init__(self, recipe: Recipe, nlp: Language) -> None:
         self.recipe, self.nlp = recipe, nlp
+        #: The raw text that `learn` gets, if any.
+        self.raw: list[Doc] | None = None
         #: Called once in a task, while its teacher and synthetic texts exist.
         self.on_replay: Callable[[FscilRecognizer], None] = lambda component: None
         self._optimizer = Adam(recipe.learn_settings.learn_rate, use_averages=False)
@@ -60,6 +62,7 @@ class Ours:
             self.nlp,
             docs,
             labels=labels,
+            text=self.raw,
             component=self.recipe.component,
             encoder=self.recipe.encoder,
             config=self.recipe.config,

@@ -10,7 +10,7 @@ from typing import Any, Self
 import spacy
 from confection import Config, ConfigValidationError
 
-from spacy_crup.encoding.settings import default_encoder
+from spacy_crup.encoding.settings import default_encoder, full_name
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.settings import LearnSettings
 from spacy_crup.saved.settings import OF_CRUP, OF_FSCIL
@@ -60,7 +60,7 @@ class Recipe:
         nlp.add_pipe(self.component, config=deepcopy(self.settings))
         filled = json.loads(json.dumps(nlp.get_pipe_config(self.component)))
         encoder = filled["model"]["encoder"]
-        encoder["name"] = self.encoder or encoder["name"] or default_encoder(self.lang)
+        encoder["name"] = full_name(self.encoder or encoder["name"] or default_encoder(self.lang))
         return filled
 
     def changed(self, assignments: Sequence[str]) -> Self:

@@ -194,6 +194,7 @@ def synthetic(
 
 app.command("suite")(headline.suite)
 app.command("shapes")(headline.shapes)
+app.command("languages")(headline.languages)
 app.command("surface")(headline.surface)
 app.command("distill")(headline.distill)
 app.command("trust")(headline.trust)

@@ -54,6 +54,21 @@ def _shapes(
     return run_shapes(experiment, base, method or (), parse_labels(labels) or (), samples)
 
 
+def _languages(
+    experiment: "Experiment",
+    languages: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Default: de, it, tr, ar and zh.")
+    ] = None,
+    labels: Annotated[list[str] | None, typer.Option(metavar="A,B", help="xSID's slots.")] = None,
+    samples: Annotated[int, count_option("How many random samples to average.")] = 3,
+) -> "Result":
+    """Four labels in five languages. CORPUS is the folder that fetch fills."""
+    from benchmarks.protocols.languages import run_languages
+
+    chosen = parse_labels(languages) or (), parse_labels(labels) or ()
+    return run_languages(experiment, *chosen, samples)
+
+
 def _surface(
     experiment: "Experiment",
     base: Base = "en_core_web_sm",
@@ -135,6 +150,7 @@ def _distill(
 
 
 distill = protocol_command(_distill, without=(*_FOR_ONE_CORPUS, "test_limit"))
+languages = protocol_command(_languages, without=(*_FOR_ONE_CORPUS, "test_limit"))
 schema = protocol_command(_schema, without=_FOR_ONE_CORPUS)
 shapes = protocol_command(_shapes, without=(*_FOR_ONE_CORPUS, "test_limit"))
 suite = protocol_command(_suite, without=(*_FOR_ONE_CORPUS, "test_limit"))

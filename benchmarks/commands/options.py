@@ -28,7 +28,7 @@ _LOG_WIDTH = 200
 
 CorpusFolder = Annotated[Path, typer.Argument(metavar="CORPUS", help="A corpus folder.")]
 Lang = Annotated[str, typer.Option(help="The corpus's language.")]
-EncoderName = Annotated[str | None, typer.Option(help="A Hugging Face encoder.")]
+EncoderName = Annotated[str | None, typer.Option(help="As for spacy-crup learn.")]
 
 
 class Split(StrEnum):

@@ -17,13 +17,14 @@ from benchmarks.experiment import Experiment, Result
 from benchmarks.journal import run_once
 from benchmarks.methods import Learns, choose, make_adder, teach
 from benchmarks.ours import Ours
-from benchmarks.protocols.teaching import taught_50, terms_20
+from benchmarks.protocols.teaching import RAW_WORDS, taught_50, terms_20
 from benchmarks.recipe import without_folder
 from benchmarks.tasks import first_mentions
 from spacy_crup.batching import first_words
 from spacy_crup.errors import CrupError
 from spacy_crup.scoring import score_entities
 from spacy_crup.workflow.evaluate import predict_entities
+from spacy_crup.workflow.predictions import unannotated
 
 LABELS = {
     "drugs": ["DRUG"],
@@ -62,10 +63,20 @@ class Regime(NamedTuple):
     methods: Collection[str] = tuple(METHODS)
 
 
-def picked_10(method: Learns, pool: Sequence[Doc], label: str, base: str) -> Result:
+def picked(pool: Sequence[Doc], label: str) -> list[Doc]:
     """Only texts that hold the label, until there are ten mentions."""
-    holding = [doc for doc in pool if count_mentions([doc])[label]]
-    return teach(method, first_mentions(holding, [label], 10), [label])
+    return first_mentions([doc for doc in pool if count_mentions([doc])[label]], [label], 10)
+
+
+def picked_10(method: Learns, pool: Sequence[Doc], label: str, base: str) -> Result:
+    return teach(method, picked(pool, label), [label])
+
+
+def picked_10_raw(method: Learns, pool: Sequence[Doc], label: str, base: str) -> Result:
+    """The same, with the start of the pool as raw text."""
+    assert isinstance(method, Ours)
+    method.raw = [unannotated(doc, method.nlp) for doc in first_words(pool, RAW_WORDS)]
+    return picked_10(method, pool, label, base)
 
 
 def natural_50(method: Learns, pool: Sequence[Doc], label: str, base: str) -> Result:
@@ -75,6 +86,7 @@ def natural_50(method: Learns, pool: Sequence[Doc], label: str, base: str) -> Re
 
 REGIMES = {
     "picked-10": Regime(picked_10, 3),
+    "picked-10-raw": Regime(picked_10_raw, 3, ("ours",)),
     "natural-50": Regime(natural_50, 2),
     "terms-20": Regime(terms_20, 1, ("ours", "ruler")),
     "taught-50": Regime(taught_50, 1, ("ours",)),
@@ -145,7 +157,7 @@ def run_suite(
             if _OURS.intersection(methods)
             else {"component": None, "encoder": None, "settings": {}}
         ),
-        **_summary(runs),
+        **summary_of(runs),
         "runs": runs,
     }
 
@@ -198,7 +210,7 @@ def choose_labels(
     return chosen
 
 
-def _summary(runs: Sequence[Result]) -> Result:
+def summary_of(runs: Sequence[Result]) -> Result:
     """A mean is over the labels, and its deviation over the samples."""
     by_sample = [
         row | {key: row[key]["mean"] for key in _FIGURES if key in row}

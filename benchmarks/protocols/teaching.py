@@ -17,7 +17,7 @@ from spacy_crup.words import read_words
 from spacy_crup.workflow.passages import split_passages
 from spacy_crup.workflow.teach import Notebook, Session, Trainee
 
-_RAW_WORDS = 20_000
+RAW_WORDS = 20_000
 _ANSWERS = 50
 #: On the page it relearns after every answer that it has time for, which would be slow to run.
 _ANSWERS_BETWEEN_RELEARNING = 10
@@ -25,7 +25,7 @@ _ANSWERS_BETWEEN_RELEARNING = 10
 
 def terms_20(method: Learns, pool: Sequence[Doc], label: str, base: str) -> Result:
     """Twenty distinct mentions as a term list, and the start of the pool as raw text."""
-    terms, raw = _first_terms(pool, label, 20), first_words(pool, _RAW_WORDS)
+    terms, raw = _first_terms(pool, label, 20), first_words(pool, RAW_WORDS)
     if not isinstance(method, Ours):
         return teach(method, [term.as_doc() for term in terms], [label])
     recipe, start = method.recipe, time.perf_counter()
@@ -47,7 +47,7 @@ def taught_50(
 ) -> Result:
     """Five terms and that raw text. Then the gold answers fifty questions, or random passages."""
     assert isinstance(method, Ours)
-    recipe, raw, start = method.recipe, first_words(pool, _RAW_WORDS), time.perf_counter()
+    recipe, raw, start = method.recipe, first_words(pool, RAW_WORDS), time.perf_counter()
     gold = dict(_passages(raw, label))
     trainee = Trainee(
         base,

@@ -12,7 +12,7 @@ MODEL_HELP = "A spaCy pipeline or a Hugging Face token classifier, by name or fo
 _BASE_HELP = "blank:en, a spaCy pipeline or a Hugging Face token classifier. Never modified."
 _LABELS_HELP = "The labels that the data is annotated for. By default, those that occur in it."
 _TERMS_HELP = "A term a line, a CSV of term and label, or spaCy patterns."
-_ENCODER_HELP = "The Hugging Face encoder of a new component; by default, one for its language."
+_ENCODER_HELP = "For a new component: fast, accurate, multilingual, or a Hugging Face model."
 
 Base = Annotated[str, Argument(metavar="BASE", help=_BASE_HELP)]
 Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]

@@ -19,12 +19,18 @@ def train_prior(
     ],
     *,
     output: shared.File,
-    encoder: Annotated[str | None, Option(help="The Hugging Face encoder.")] = None,
+    foreign: Annotated[
+        list[Path] | None, Option(metavar="DATA", help="A corpus in another language.")
+    ] = None,
+    encoder: Annotated[str | None, Option(help="The encoder, as for learn.")] = None,
     wordnet: Annotated[
         Path | None, Option(metavar="DIR", help="WordNet's dict folder, to label common nouns.")
     ] = None,
     lang: shared.Lang = "en",
     words: Annotated[int | None, Option(help="The most words from each corpus.")] = None,
+    least_gain: Annotated[
+        float | None, Option(help="The new wordings that a text must bring for each word.")
+    ] = None,
     steps: Annotated[int | None, Option(help="The number of training steps.")] = None,
     seed: shared.Seed = 0,
     gpu_id: GpuOption = -1,
@@ -36,11 +42,12 @@ def train_prior(
     from spacy_crup.workflow.train_prior import train_prior
 
     use_gpu(gpu_id)
-    given = {"words": words, "steps": steps}
+    given = {"words": words, "least_gain": least_gain, "steps": steps}
     with showing_progress() as on_progress:
         train_prior(
             corpora,
             output,
+            foreign=foreign or (),
             encoder=encoder,
             wordnet=wordnet,
             lang=lang,

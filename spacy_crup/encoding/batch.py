@@ -23,13 +23,12 @@ class WindowBatch:
         self.pieces = torch.from_numpy(pieces).to(device)
         self.mask = torch.from_numpy(mask).to(device)
 
-        sizes = numpy.concatenate([window.word_sizes for window in windows])
-        members = [
-            row * longest + window.offset + numpy.arange(window.word_sizes.sum())
-            for row, window in enumerate(windows)
-        ]
-        self._members = torch.from_numpy(numpy.concatenate(members)).to(device)
-        self._word_offsets = torch.from_numpy(sizes.cumsum() - sizes).to(device)
+        sizes = numpy.concatenate([window.word_sizes for window in windows]).clip(min=1)
+        firsts = [row * longest + window.first_pieces for row, window in enumerate(windows)]
+        offsets = sizes.cumsum() - sizes
+        members = (numpy.concatenate(firsts) - offsets).repeat(sizes) + numpy.arange(sizes.sum())
+        self._members = torch.from_numpy(members).to(device)
+        self._word_offsets = torch.from_numpy(offsets).to(device)
 
     def pool(self, states: Mapping[int, Tensor], taps: Sequence[Tap]) -> Tensor:
         """States (windows, longest, width) to the taps side by side: (words, taps * width)."""

@@ -67,6 +67,12 @@ class Encoder(ABC):
     def fingerprint(self) -> bytes:
         """Tells apart encoders whose frozen stages differ."""
 
+    @property
+    def _reading(self) -> tuple[int, ...]:
+        """What decides a word's features besides the weights and the taps."""
+        settings = self.settings
+        return self.window, settings.passage, settings.word_shapes, settings.join_characters
+
     @abstractmethod
     def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:
         """Batch by batch, the `wanted` states, none of them above the boundary."""
@@ -80,8 +86,10 @@ class Encoder(ABC):
         return text
 
     def cut(self, words: Words) -> list[Window]:
-        pieces, least = self.wordpieces.split(words), self.settings.passage
-        marks = {"prefix": self.wordpieces.prefix, "suffix": self.wordpieces.suffix}
+        wordpieces, least = self.wordpieces, self.settings.passage
+        split = wordpieces.split_joined if self.settings.join_characters else wordpieces.split
+        pieces = split(words)
+        marks = {"prefix": wordpieces.prefix, "suffix": wordpieces.suffix}
         sizes = list(map(len, pieces))
         passages = cut_passages(words, sizes, least=least) if least else [slice(None)]
         windows = (cut_windows(pieces[one], size=self.window, **marks) for one in passages)

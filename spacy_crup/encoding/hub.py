@@ -11,7 +11,7 @@ from huggingface_hub import constants, hf_hub_download, metadata_load
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from yaml import YAMLError
 
-from spacy_crup.encoding.settings import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+from spacy_crup.encoding.settings import ACCURATE_ENCODER, DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from spacy_crup.errors import CrupError
 from spacy_crup.licenses import texts_in
 
@@ -21,9 +21,10 @@ class _Pin(NamedTuple):
     license: str
 
 
-#: The prior fits only the very weights that it was trained on.
+#: A prior fits only the very weights that it was trained on.
 PINNED = {
     DEFAULT_ENCODER: _Pin("1110a243fdf4706b3f48f1d95db1a4f5529b4d41", "apache-2.0"),
+    ACCURATE_ENCODER: _Pin("e8c3b32edf5434bc2275fc9bab85f82640a19130", "apache-2.0"),
     MULTILINGUAL_ENCODER: _Pin("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", "apache-2.0"),
 }
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)

@@ -7,12 +7,23 @@ from pydantic import Field, NonNegativeInt, model_validator
 from spacy_crup.settings import FIXED, Settings, Share
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ACCURATE_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+#: The encoders that have a shipped prior, by their short names.
+ENCODERS = {
+    "fast": DEFAULT_ENCODER,
+    "accurate": ACCURATE_ENCODER,
+    "multilingual": MULTILINGUAL_ENCODER,
+}
 SMALLEST_WINDOW = 48
 
 
 def default_encoder(lang: str | None) -> str:
     return DEFAULT_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
+
+
+def full_name(encoder: str) -> str:
+    return ENCODERS.get(encoder, encoder)
 
 
 class Tap(NamedTuple):
@@ -26,13 +37,15 @@ class EncoderSettings(Settings):
     """Depths are shares of the encoder, from 0 (embeddings) to 1, so they fit any encoder."""
 
     name: Annotated[str | None, FIXED] = None
-    """A Hugging Face model's hub name or folder; by default, one for the pipeline's language."""
+    """fast, accurate, multilingual, or a Hugging Face model; by default, one for the language."""
     depths: Annotated[list[Share], FIXED] = [0.17, 0.5, 0.83]
     """The layers that are read, as shares of the depth. A word is the mean of its pieces."""
     top_first_piece: Annotated[bool, FIXED] = False
     """Also read each word's first piece at the last layer, as token classifiers do."""
     word_shapes: Annotated[bool, FIXED] = True
     """Add twelve features of case, digits, punctuation and length."""
+    join_characters: Annotated[bool, FIXED] = True
+    """Split a run of Chinese characters into pieces as a whole, and not one character at a time."""
     trained_depth: Share = 0.0
     """The share of the layers that is trained, counted down from the highest one read."""
     train_embeddings: bool = False

@@ -50,8 +50,7 @@ class TransformerEncoder(Encoder):
 
     @cached_property
     def fingerprint(self) -> bytes:
-        stage = (self.frozen_taps, self.boundary, self.window, self.settings.word_shapes)
-        digest = blake2b(repr((stage, self.settings.passage)).encode())
+        digest = blake2b(repr((self.frozen_taps, self.boundary, self._reading)).encode())
         for weight in self.lower.parameters():
             if not weight.requires_grad:
                 digest.update(weight.flatten()[-64:].cpu().numpy().tobytes())

@@ -28,12 +28,13 @@ class Window:
     pieces: NDArray[numpy.int64]
     #: Where in `pieces` the first of its words starts. The others follow without a gap.
     offset: int
+    #: A word without a piece lies within the last piece before it.
     word_sizes: NDArray[numpy.int64]
 
     @property
     def first_pieces(self) -> NDArray[numpy.int64]:
         """Where in `pieces` each of its words starts."""
-        return self.offset + self.word_sizes.cumsum() - self.word_sizes
+        return self.offset + self.word_sizes.cumsum() - self.word_sizes.clip(min=1)
 
 
 def cut_passages(words: Sequence[str], sizes: Sequence[int], *, least: int) -> list[slice]:

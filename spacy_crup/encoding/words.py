@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import numpy
@@ -85,6 +86,24 @@ class Wordpieces:
         """At least one and at most `LONGEST_WORD` pieces for each word."""
         return list(map(self._split_word, words))
 
+    def split_joined(self, words: Sequence[str]) -> list[list[int]]:
+        """As `split`, but Chinese characters are joined first, as the encoder has always read them.
+
+        A character that lies within the piece of the one before it gets no piece.
+        """
+        pieces: list[list[int]] = []
+        for is_run, group in groupby(words, _is_chinese_character):
+            run = list(group)
+            pieces += self._split_run("".join(run)) if is_run else self.split(run)
+        return pieces
+
+    def _split_run(self, run: str) -> list[list[int]]:
+        encoding = self._tokenizer.encode(" " + run, add_special_tokens=False)
+        pieces: list[list[int]] = [[] for _ in run]
+        for piece, (start, _) in zip(encoding.ids, encoding.offsets, strict=True):
+            pieces[max(start - 1, 0)].append(piece)
+        return [pieces[0] or [self.vocabulary.unknown], *pieces[1:]]
+
     def _split_uncached(self, word: str) -> list[int]:
         # The tokenizer refuses lone surrogates.
         word = word.encode("utf-8", "replace").decode()
@@ -95,3 +114,7 @@ class Wordpieces:
         # Unigram vocabularies (XLM-R) list "</s>" among their ordinary pieces too.
         unknown = self.vocabulary.unknown
         return [unknown if piece in self._special else piece for piece in pieces] or [unknown]
+
+
+def _is_chinese_character(word: str) -> bool:
+    return len(word) == 1 and "\u3400" <= word <= "\u9fff"

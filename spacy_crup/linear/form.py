@@ -63,8 +63,10 @@ class FormScoring(NamedTuple):
     mark_score: float = 0.43
     #: For touching another mention, by each space of the usual one: it may be one long name.
     touch_score: float = -4.5
+    #: How much form counts for a label of names, whose meaning says more.
+    name_gain: float = 0.5
     #: For a label whose mentions are all codes: how much more form counts, and what is added.
-    code_gain: float = 2.5
+    code_gain: float = 3.0
     code_bias: float = -1.73
     #: What else the prefix of such a label counts for, if it is always the same.
     fixed_prefix_weight: float = 1.4
@@ -128,7 +130,7 @@ def form_scores(
         + scoring.fixed_prefix_weight * agreement[labels, _PREFIX] ** 2 * own[:, _PREFIX]
     )
     of_touching = scoring.touch_score * (usual_spaces * shares[:, _TOUCHES, 0])[labels] * touching
-    return of_all + shares[labels, _IS_CODE, 1] * of_codes + of_touching
+    return scoring.name_gain * of_all + shares[labels, _IS_CODE, 1] * of_codes + of_touching
 
 
 def are_caseless(counts: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch.nn.functional import pad
 
 from spacy_crup.linear.form import FormScoring
 from spacy_crup.linear.posterior import Posterior
+from spacy_crup.linear.resemblance import ResemblanceScoring
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import transition_matrix
@@ -41,6 +42,7 @@ class LinearHead(Head):
     def __init__(self) -> None:
         super().__init__()
         self.scoring, self.form_scoring = Scoring(), FormScoring()
+        self.resemblance_scoring = ResemblanceScoring()
 
     @property
     def posterior(self) -> Posterior:
@@ -56,12 +58,13 @@ class LinearHead(Head):
 
     def describe(self) -> dict[str, Any]:
         numbers = {"scoring": self.scoring._asdict(), "form": self.form_scoring._asdict()}
-        return super().describe() | numbers
+        return super().describe() | numbers | {"resemblance": self.resemblance_scoring._asdict()}
 
     def rebuild(self, description: dict[str, Any]) -> None:
         super().rebuild(description)
         self.scoring = Scoring(**description["scoring"])
         self.form_scoring = FormScoring(**description["form"])
+        self.resemblance_scoring = ResemblanceScoring(**description["resemblance"])
 
     def forward(self, scores: Tensor, layout: RaggedLayout) -> LinearChain:
         """The chains of B and I `scores` (words, labels, 2): all texts, for each label in turn."""

@@ -14,9 +14,9 @@ from spacy_crup.linear.form import count_forms
 from spacy_crup.linear.neighbours import (
     count_overlaps,
     denials,
-    form_gains,
     rival_margins,
     share_out,
+    span_gains,
 )
 from spacy_crup.linear.posterior import Posterior
 from spacy_crup.linear.solver import LossTerm, Solver
@@ -107,15 +107,16 @@ class MapFit:
         examples = self._term(view, indices, 1.0, allowed)
         if index in self.new:
             self._solve_first(solver, examples)
-            others = (builder.own(other, indices) for other in self.unannotated.texts)
-            terms = [self._term(other, indices, UNANNOTATED_WEIGHT) for other in others]
-            if negatives := self.unannotated.negatives(terms, solver.change, label, texts.golds):
-                solver.solve([examples, *negatives])
+            if (ordinary := self.unannotated.ordinary_texts) is not None:
+                term = self._term(builder.own(ordinary, indices), indices, UNANNOTATED_WEIGHT)
+                negatives = self.unannotated.negatives(term, solver.change, label, texts.golds)
+                solver.solve([examples, negatives])
             self._remember(solver, indices, examples)
+            posterior.rival_means[index] = self.unannotated.rival_mean(index)
         else:
             margins = rival_margins(builder, texts, self.labels)[:, None].expand(-1, 2)
             chain = examples.chain.with_emissions(examples.chain.emissions - pad(margins, (1, 0)))
-            gains = form_gains(builder, texts, index) if self.is_small else None
+            gains = span_gains(builder, texts, index) if self.is_small else None
             self._revise(solver, indices, replace(examples, chain=chain), gains=gains)
 
     def _fit_children(self) -> None:
@@ -160,7 +161,7 @@ class MapFit:
         """Fit known labels, and double the weight of corrections that stay wrong, within a budget.
 
         One text is weak evidence against all that a label has seen, but it was sent to be obeyed.
-        It is judged as it will be predicted, and so with the `gains` (words,) of one label's form.
+        It is judged as it will be predicted, and so with the `gains` (words,) of one label's spans.
         """
         judged = examples
         if gains is not None:

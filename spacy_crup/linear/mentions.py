@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from spacy_crup.linear.corrected import with_corrections
 from spacy_crup.linear.form import are_caseless, form_scores, form_weights, forms_of, uncapitalized
 from spacy_crup.linear.head import LinearHead
+from spacy_crup.linear.resemblance import resemblance
 from spacy_crup.linear.revising import RevisingDecoder
 from spacy_crup.nn.confidence import likely_spans, reweighted
 from spacy_crup.nn.ragged import RaggedLayout
@@ -76,14 +77,14 @@ class Claims:
         self._marginals = head(self._scores + of_joints, layout).marginals
 
     def candidates(self, least: Sequence[float]) -> list[Found]:
-        """The spans with each label's `least` probability once form counts, the likeliest first."""
+        """The spans with each label's `least` probability as wholes, the likeliest first."""
         scoring, words = self._head.scoring, len(self._words)
         starts, ends, chances = likely_spans(self._marginals, scoring.candidate_threshold)
         # In the chains, each label has its own copy of the words.
         columns = starts // words
         indices = columns.new_tensor(self._indices)[columns]
         places = (starts - columns * words, ends - columns * words, indices)
-        scores = self._form_scores(*places, self._touching(starts, ends))
+        scores = self._span_scores(*places, self._touching(starts, ends))
         # Single precision drops the digits that depend on how many chains were summed together.
         chances = reweighted(starts, ends, chances, scores, scoring.least_doubt).float()
         kept = (chances >= chances.new_tensor(least)[columns]).nonzero().flatten()
@@ -133,15 +134,15 @@ class Claims:
         """How like its label's marked mentions each is in meaning and in form, in logits."""
         starts, ends, indices = self._joints.new_tensor([one[:3] for one in mentions]).T
         cosines = self._head.posterior.likeness(self._design.pool(mentions), indices)
-        of_form = self._form_scores(starts, ends, indices, touching=0.0)
-        return self._head.scoring.likeness_weight * cosines + of_form
+        of_spans = self._span_scores(starts, ends, indices, touching=0.0)
+        return self._head.scoring.likeness_weight * cosines + of_spans
 
-    def form_gains(self, marked: Sequence[Found]) -> Tensor:
-        """What form adds to the `marked` mention or the likeliest one at each word: (words,)."""
+    def span_gains(self, marked: Sequence[Found]) -> Tensor:
+        """What the `marked` mention or the likeliest one at each word gains whole: (words,)."""
         gains, found = self._scores.new_zeros(len(self._words)), self.mentions()
         if spans := list({one.start: one[:3] for one in (*found, *marked)}.values()):
             starts, ends, indices = self._joints.new_tensor(spans).T
-            gains[starts] = self._form_scores(starts, ends, indices, touching=0.0).to(gains.dtype)
+            gains[starts] = self._span_scores(starts, ends, indices, touching=0.0).to(gains.dtype)
         return gains
 
     def tag_probabilities(self) -> Tensor:
@@ -169,6 +170,14 @@ class Claims:
             max(rivals, key=lambda one: (evidence.get(one), self._name(one.label_index)))
             for rivals in contests
         ]
+
+    def _span_scores(
+        self, starts: Tensor, ends: Tensor, indices: Tensor, touching: Tensor | float
+    ) -> Tensor:
+        """What only a whole span shows: its form, and how much it resembles its label."""
+        posterior, scoring = self._head.posterior, self._head.resemblance_scoring
+        of_meaning = resemblance(posterior, self._design, starts, ends, indices, scoring)
+        return self._form_scores(starts, ends, indices, touching) + of_meaning
 
     def _form_scores(
         self, starts: Tensor, ends: Tensor, indices: Tensor, touching: Tensor | float

@@ -92,13 +92,13 @@ def rival_margins(builder: DesignBuilder, texts: Texts, labels: Collection[str])
     return margins
 
 
-def form_gains(builder: DesignBuilder, texts: Texts, index: int) -> Tensor:
-    """What a label's B score (words,) gains from form in prediction, where that can matter."""
+def span_gains(builder: DesignBuilder, texts: Texts, index: int) -> Tensor:
+    """What a label's B score (words,) gains from whole spans, where that can matter."""
     label = builder.table.names[index]
     gold = end_to_end(texts.golds, [gold.only([label]).entities for gold in texts.golds])
     parts = (texts.design, texts.words, texts.joints, texts.layout)
     claims = Claims(builder.head, builder.table, *parts, [index])
-    return claims.form_gains([Found(start, end, index, 1.0) for start, end, _ in gold])
+    return claims.span_gains([Found(start, end, index, 1.0) for start, end, _ in gold])
 
 
 def _claims(builder: DesignBuilder, texts: Texts, besides: Collection[str]) -> Claims | None:

@@ -49,6 +49,8 @@ class Posterior(LinearScores):
     information: Tensor
     #: The sum of each label's marked words, whose constant column counts them: (labels, columns).
     marked_sums: Tensor
+    #: The mean of the words of raw text that are most like each label, or zeros: (labels, columns).
+    rival_means: Tensor
     #: How many of each label's mentions had each form: (labels, features, buckets).
     form_counts: Tensor
 
@@ -56,7 +58,8 @@ class Posterior(LinearScores):
         super().__init__(**arguments)
         for name in ("recall_offsets", "word_counts", "decision_margins", "information"):
             self.register_buffer(name, torch.zeros(0))
-        self.register_buffer("marked_sums", torch.zeros(0, self.weights.shape[2]))
+        for name in ("marked_sums", "rival_means"):
+            self.register_buffer(name, torch.zeros(0, self.weights.shape[2]))
         self.register_buffer("form_counts", torch.zeros(0, FEATURES, BUCKETS))
 
     def grow(self, label_count: int) -> None:
@@ -66,6 +69,7 @@ class Posterior(LinearScores):
         self.decision_margins = pad(self.decision_margins, (0, missing))
         self.information = pad(self.information, (0, missing))
         self.marked_sums = pad(self.marked_sums, (0, 0, 0, missing))
+        self.rival_means = pad(self.rival_means, (0, 0, 0, missing))
         self.form_counts = pad(self.form_counts, (0, 0, 0, 0, 0, missing))
         super().grow(label_count)
 

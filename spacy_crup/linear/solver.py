@@ -77,6 +77,17 @@ class LossTerm:
         allowed = cast(Tensor, self.allowed)
         return weights * ~(allowed[:, self.tags].any(dim=2) & allowed[:, :1])
 
+    def hardest(self, change: Tensor, words: int) -> "LossTerm":
+        """Only the texts, of that many words, that are most wrong after a change."""
+        layout, allowed = self.chain.layout, cast(Tensor, self.allowed)
+        lengths = torch.tensor(layout.lengths, device=layout.device)
+        order = (layout.sum(self.agreement(change)) / lengths).argsort(stable=True)
+        texts = (lengths[order].cumsum(0) <= words)[order.argsort()]
+        kept = texts[layout.texts]
+        layout = RaggedLayout(lengths[texts].tolist(), layout.device)
+        chain = LinearChain(self.chain.emissions[kept], self.chain.transitions, layout)
+        return LossTerm(self.design[kept], chain, self.tags, self.weights[texts], allowed[kept])
+
     @cached_property
     def _targets(self) -> tuple[Tensor, Tensor]:
         """The wanted marginals and their paths' log partition, before the change."""

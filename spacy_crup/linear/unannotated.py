@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -19,8 +20,11 @@ from spacy_crup.pipeline.prevalence import Prevalence
 UNANNOTATED_WEIGHT = 0.15
 # The most that ordinary text's likely mentions count for, as a share of the annotated ones.
 _ORDINARY_SHARE = 0.75
-# The probability below which a word of the user's raw text is taken not to be a new label.
-_RAW_THRESHOLD = 0.05
+# The rest of it has hardly any gradient, and would take most of the solver's time.
+_HARDEST_WORDS = 4000
+# The share of the raw words that are a label's rivals. The mean of a few could give them away.
+_RIVAL_SHARE = 0.08
+_FEWEST_RIVALS = 100
 _LOOKALIKES = 200
 
 
@@ -36,50 +40,55 @@ class Unannotated:
     readings: Readings
 
     @cached_property
+    def ordinary_texts(self) -> Texts | None:
+        return self.readings.read(self.builder, self.ordinary) if self.ordinary else None
+
+    @cached_property
+    def raw_texts(self) -> Texts | None:
+        return self.readings.read(self.builder, self.raw) if self.raw else None
+
+    @property
     def texts(self) -> list[Texts]:
-        return [self.readings.read(self.builder, one) for one in (self.ordinary, self.raw) if one]
+        return [one for one in (self.ordinary_texts, self.raw_texts) if one is not None]
 
     def negatives(
-        self, terms: Sequence[LossTerm], change: Tensor, label: str, golds: Sequence[Gold]
-    ) -> list[LossTerm]:
-        """The `terms` of `texts` for a new label, whose examples `golds` alone give `change`."""
-        negatives = [self._of_raw(terms[-1], change)] if self.raw else []
-        if self.ordinary:
-            negatives.append(self._of_ordinary(terms[0], change, label, golds))
-        return negatives
-
-    def lookalikes(self, index: int) -> Tensor | None:
-        """The ordinary words that a known label is least sure of, for `Posterior.curvature`."""
-        if not self.ordinary:
-            return None
-        outside = self.builder.own(self.texts[0], [index]).chain.marginals[:, OUTSIDE]
-        weights, words = (outside * (1 - outside)).topk(min(_LOOKALIKES, len(outside)))
-        return self.texts[0].matrix[words] * normalize(weights, p=1, dim=0).sqrt().float()[:, None]
-
-    def _of_ordinary(
         self, term: LossTerm, change: Tensor, label: str, golds: Sequence[Gold]
     ) -> LossTerm:
         """Ordinary text says that a new label is rare, but may never outweigh its examples.
 
-        The more mentions the examples alone would find in it, the more of them are likely right.
+        The examples `golds` alone give `change`. The more mentions that would find in the text of
+        the `term`, the more of them are likely right.
         """
         likely = self._prevalence.likely_mentions(label, golds)
         found = term.after(change).marginals[~likely, begin_tag(0)].sum().item()
         mentions = sum(len(gold.entities) for gold in golds)
         scale = min(1, _ORDINARY_SHARE * mentions / max(found, 1) / UNANNOTATED_WEIGHT)
-        return replace(term, weights=scale * term.weights, allowed=_outside_unless(likely))
+        allowed = torch.stack([torch.ones_like(likely), likely, likely], dim=1)
+        term = replace(term, weights=scale * term.weights, allowed=allowed)
+        return term.hardest(change, _HARDEST_WORDS)
 
-    def _of_raw(self, term: LossTerm, change: Tensor) -> LossTerm:
-        """The user's text holds the label, so only its unlikely words are negative examples."""
-        likely = 1 - term.after(change).marginals[:, OUTSIDE] > _RAW_THRESHOLD
-        return replace(term, allowed=_outside_unless(likely))
+    def rival_mean(self, index: int) -> Tensor:
+        """The mean of the raw words that are most like a label, or zeros: (columns,).
+
+        They are the names of the user's field, so it shows what the label merely shares with them.
+        """
+        if (texts := self.raw_texts) is not None:
+            outside = self.builder.own(texts, [index]).chain.marginals[:, OUTSIDE]
+            rivals = outside.argsort(stable=True)[: int(_RIVAL_SHARE * len(outside))]
+            words = texts.words
+            if len({words[rival].lower() for rival in rivals.tolist()}) >= _FEWEST_RIVALS:
+                return texts.matrix[rivals].mean(dim=0)
+        return torch.zeros_like(self.builder.head.posterior.rival_means[index])
+
+    def lookalikes(self, index: int) -> Tensor | None:
+        """The ordinary words that a known label is least sure of, for `Posterior.curvature`."""
+        if (texts := self.ordinary_texts) is None:
+            return None
+        outside = self.builder.own(texts, [index]).chain.marginals[:, OUTSIDE]
+        weights, words = (outside * (1 - outside)).topk(min(_LOOKALIKES, len(outside)))
+        return texts.matrix[words] * normalize(weights, p=1, dim=0).sqrt().float()[:, None]
 
     @cached_property
     def _prevalence(self) -> Prevalence:
-        builder, design = self.builder, self.texts[0].design
+        builder, design = self.builder, cast(Texts, self.ordinary_texts).design
         return Prevalence(builder.encoder, builder.head.posterior, self.ordinary, design)
-
-
-def _outside_unless(likely: Tensor) -> Tensor:
-    """The allowed tags of one label's chain (words, 3): O, and at the `likely` words any."""
-    return torch.stack([torch.ones_like(likely), likely, likely], dim=1)

@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import srsly
-import torch
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 from spacy_crup.licenses import HEADER, own_text, texts_in
 from spacy_crup.pipeline.model import EncoderModel, TaggerModel
-from spacy_crup.prior.files import read_shipped_prior
+from spacy_crup.prior.files import shipped_priors
 from spacy_crup.prior.network import EntityPrior
 
 META_KEY = "spacy_crup"
@@ -33,7 +32,9 @@ _PRIOR = {
     "author": "The spacy-crup contributors",
     "license": "CC-BY-SA-4.0",
 }
-_SOURCES_OF_PRIOR = [
+#: The coefficients of the prior of 0.1.0, of which its pipelines hold copies.
+_FIRST_PRIOR = (10.064674377441406, -0.32889989018440247, -6.933724880218506)
+_FIRST_SOURCES = [
     {
         "name": "Few-NERD",
         "url": "https://github.com/thunlp/Few-NERD",
@@ -51,6 +52,20 @@ _SOURCES_OF_PRIOR = [
         "url": "https://wordnet.princeton.edu/",
         "author": "Princeton University",
         "license": "WordNet 3.0 License",
+    },
+]
+_LATER_SOURCES = [
+    {
+        "name": "MultiCoNER 2",
+        "url": "https://multiconer.github.io/",
+        "author": "Fetahu, Chen, Kar, Rokhlenko and Malmasi",
+        "license": "CC-BY-4.0",
+    },
+    {
+        "name": "The Schema-Guided Dialogue dataset",
+        "url": "https://github.com/google-research-datasets/dstc8-schema-guided-dialogue",
+        "author": "Rastogi, Zang, Sunkara, Gupta and Khaitan",
+        "license": "CC-BY-SA-4.0",
     },
 ]
 
@@ -96,9 +111,9 @@ def credit_weights(meta: Meta, models: Iterable[TaggerModel]) -> None:
             encoders.append(dict(encoder))
         if text := model.encoder_model.origin["license_text"]:
             _license_texts(meta)[encoder["name"]] = text
-        if any(map(_is_shipped_prior, model.head.modules())):
+        if sources := _sources_of_prior(model):
             held.append(_PRIOR)
-            for source in (_PRIOR, *_SOURCES_OF_PRIOR):
+            for source in (_PRIOR, *sources):
                 _add_source(meta, source)
     terms = _terms(meta)
     added = [term for source in held for term in _terms(source) if term not in terms]
@@ -154,13 +169,22 @@ def _encoder_source(encoder: EncoderModel) -> Source:
     return source
 
 
-def _is_shipped_prior(module: torch.nn.Module) -> bool:
-    return isinstance(module, EntityPrior) and module.coefficients.tolist() == _shipped_mark()
+def _sources_of_prior(model: TaggerModel) -> list[Source]:
+    """What its prior was trained on, if we shipped that."""
+    linear = model.head.linear
+    if linear is None or linear.prior is None:
+        return []
+    return _sources_by_mark().get(_mark(linear.prior), [])
 
 
 @cache
-def _shipped_mark() -> list[float]:
-    return read_shipped_prior().coefficients.tolist()
+def _sources_by_mark() -> dict[tuple[float, ...], list[Source]]:
+    shipped = dict.fromkeys(map(_mark, shipped_priors()), _FIRST_SOURCES + _LATER_SOURCES)
+    return shipped | {_FIRST_PRIOR: _FIRST_SOURCES}
+
+
+def _mark(prior: EntityPrior) -> tuple[float, ...]:
+    return tuple(prior.coefficients.tolist())
 
 
 def _add_source(meta: Meta, source: dict[str, Any]) -> bool:

@@ -20,23 +20,25 @@ class Habit(StrEnum):
     CUTS_CODES = "cuts_codes"
     #: One of its examples goes on over a cell's or a list line's end, as an address may.
     CROSSES_CELLS = "crosses_cells"
+    #: One of its examples holds a mark that sets names apart, as the + in Angular+TypeScript does.
+    CROSSES_MARKS = "crosses_marks"
     #: It was learned on whole tokens, by a release that read no others.
     KEEPS_TOKENS = "keeps_tokens"
+
+
+_CROSSINGS = {Joint.MARK: Habit.CROSSES_MARKS, Joint.CELL: Habit.CROSSES_CELLS}
 
 
 def note_habits(table: LabelTable, joints: Sequence[Joint], mention: tuple[int, int, str]) -> None:
     """Let a label do whatever this mention of it does."""
     start, end, label = mention
     closest = min([*joints[start : start + 1], *joints[end : end + 1]], default=Joint.SPACE)
-    crosses = Joint.CELL in joints[start + 1 : end]
-    for index in table.indices([label]) if closest <= Joint.MARK or crosses else ():
-        habits = set(table.habits.get(index, ()))
+    shown = {_CROSSINGS[joint] for joint in joints[start + 1 : end] if joint in _CROSSINGS}
+    shown.update([Habit.CUTS_CODES] if closest == Joint.DIGIT else ())
+    for index in table.indices([label]) if closest <= Joint.MARK or shown else ():
+        habits = {*table.habits.get(index, ()), *shown}
         if closest <= Joint.MARK:
             habits.discard(Habit.KEEPS_TOKENS)
-        if closest == Joint.DIGIT:
-            habits.add(Habit.CUTS_CODES)
-        if crosses:
-            habits.add(Habit.CROSSES_CELLS)
         table.habits[index] = sorted(map(str, habits))
 
 
@@ -58,5 +60,7 @@ def _scores(habits: Collection[str], link_score: float) -> tuple[list[float], li
     edge[Joint.DIGIT], edge[Joint.LINK] = 0.0 if Habit.CUTS_CODES in habits else _NEVER, link_score
     if Habit.KEEPS_TOKENS in habits:
         edge[: Joint.TOUCH] = [_NEVER] * Joint.TOUCH
+    elif Habit.CROSSES_MARKS not in habits:
+        crossing[Joint.MARK] = link_score / 2  # A mark has two joints.
     crossing[Joint.CELL] = 0.0 if Habit.CROSSES_CELLS in habits else _NEVER
     return edge, crossing

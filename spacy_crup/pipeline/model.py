@@ -19,7 +19,7 @@ from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.hub import PINNED, Origin
 from spacy_crup.encoding.int8.encoder import Int8Encoder, Int8Model
 from spacy_crup.encoding.pretrained import Checkpoint
-from spacy_crup.encoding.settings import EncoderSettings, default_encoder
+from spacy_crup.encoding.settings import EncoderSettings, default_encoder, full_name
 from spacy_crup.encoding.transformer import TransformerEncoder
 from spacy_crup.errors import CrupError
 from spacy_crup.pipeline.decoding import Decoder, Found
@@ -78,7 +78,7 @@ class EncoderModel(Model):
 
     def download(self, lang: str | None) -> None:
         """Fetch the weights that the settings name, or else the default for the language."""
-        owner, name = self.layers[0], self.settings.name or default_encoder(lang)
+        owner, name = self.layers[0], full_name(self.settings.name or default_encoder(lang))
         checkpoint = Checkpoint(name)
         tokenizer, transformer = checkpoint.tokenizer(), checkpoint.model(AutoModel)
         loaded = HFObjects(tokenizer, transformer.to(get_torch_default_device()), None)

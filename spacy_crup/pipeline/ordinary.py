@@ -12,6 +12,9 @@ from spacy_crup.ordinary import read_ordinary
 from spacy_crup.pipeline.features import features_of
 from spacy_crup.pipeline.gold import Gold, sample_of
 
+# English would take twice as long to encode as all of these, and add nothing to them.
+_LENDERS = ("de", "es", "fr", "it", "nl", "pt")
+
 
 class ShippedGold(Gold):
     """A text of ours, which may hold any label."""
@@ -22,6 +25,15 @@ def ordinary_golds(lang: str) -> Sequence[Gold]:
     """The language's text. A tokenizer of its own keeps it out of the pipeline's strings."""
     passages = read_ordinary(lang, "training")
     return list(map(ShippedGold.raw, spacy.blank(lang).pipe(passages))) if passages else []
+
+
+@cache
+def borrowed_golds(lang: str) -> Sequence[Gold]:
+    """Other languages' text, which a multilingual prior reads much as it would `lang`'s own."""
+    passages = [
+        one for other in _LENDERS if other != lang for one in read_ordinary(other, "training")
+    ]
+    return list(map(ShippedGold.raw, spacy.blank("xx").pipe(passages)))
 
 
 @torch.no_grad()

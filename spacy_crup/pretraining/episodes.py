@@ -1,6 +1,7 @@
 """Episodes: a few types, a few texts for each, and every word's tag for every one of the types."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
@@ -47,20 +48,26 @@ class Episodes:
                 mentions.update(span.types)
                 for kind in span.types:
                     wordings[kind][text.wording(span)].append(index)
-        self._names = sorted(names)
+        self._names = sorted(name for name in names if mentions[name] >= settings.shots)
+        self._families: dict[str, list[str]] = defaultdict(list)
+        for name in self._names:
+            self._families[_family(name)].append(name)
         self._terms = [
             kind
             for kind in sorted(wordings.keys() - names)
             if len(wordings[kind]) >= settings.term_type_wordings
             and mentions[kind] < settings.term_type_mentions
         ]
-        if not names:
+        if not self._names:
             raise CrupError(
-                "The data holds no entities, so there is nothing to learn a prior from."
+                f"A corpus has no label with {settings.shots} mentions in varied texts, so there "
+                f"is nothing in it to learn a prior from."
             )
         # Square roots keep the commonest types and wordings from crowding out the rest.
         self._term_weights = [len(wordings[kind]) ** 0.5 for kind in self._terms]
-        self._groups = {kind: list(wordings[kind].values()) for kind in (*names, *self._terms)}
+        self._groups = {
+            kind: list(wordings[kind].values()) for kind in (*self._names, *self._terms)
+        }
         self._group_totals = {
             kind: list(accumulate(len(group) ** 0.5 for group in groups))
             for kind, groups in self._groups.items()
@@ -100,11 +107,15 @@ class Episodes:
             if self._terms and generator.random() >= settings.name_share:
                 types += generator.choices(self._terms, self._term_weights)
                 continue
-            prefix = types[-1].partition("-")[0] + "-"
-            siblings = [name for name in self._names if name.startswith(prefix)]
-            is_sibling = siblings and generator.random() < settings.sibling_share
+            siblings = self._families.get(_family(types[-1]), [])
+            is_sibling = len(siblings) > 1 and generator.random() < settings.sibling_share
             types.append(generator.choice(siblings if is_sibling else self._names))
         return list(dict.fromkeys(types[1:]))
+
+
+def _family(name: str) -> str:
+    """What siblings share: the person of person-actor, or the Hotels of Hotels_1.name."""
+    return re.split("[-_.]", name)[0]
 
 
 def _mark(

@@ -1,4 +1,4 @@
-"""The recipe for a prior. The defaults are those of the one that ships."""
+"""The recipe for a prior. The defaults are those of the fast one."""
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -24,8 +24,8 @@ class PriorSettings(Settings):
     """The share in which a mention is followed at once by one or two others of its type."""
     unpunctuated_share: Share = 0.12
     """The share that lose all punctuation outside names."""
-    hyphen_share: Share = 0.5
-    """The share whose words are split at hyphens, as spaCy splits them."""
+    capitalized_share: Share = 0.2
+    """For a multilingual prior, the share whose common nouns get a capital, as in German."""
     term_type_wordings: PositiveInt = 25
     """The fewest wordings that make a WordNet hypernym a type."""
     term_type_mentions: PositiveInt = 6000
@@ -46,13 +46,15 @@ class PriorSettings(Settings):
     """The width of the network."""
     embedding_width: PositiveInt = 128
     """The width of its embeddings."""
+    whitening_rank: PositiveInt = 128
+    """The number of axes of the features that are damped when mentions are compared."""
     dilations: list[PositiveInt] = [1, 2, 1]
     """For each window layer, how far away the two neighbours are that it sees."""
     touch_score: float = -2.0
     """The transition score for starting a mention right after another."""
     dropout: Share = 0.2
     """Dropout on the features and the hidden layers."""
-    steps: PositiveInt = 3500
+    steps: PositiveInt = 4000
     """The number of steps."""
     warm_up_steps: PositiveInt = 50
     """The learning rate rises for this many steps, and then falls to zero."""

@@ -1,8 +1,7 @@
 """The texts that a prior learns from: a varied sample, with names and distantly labelled terms."""
 
 import random
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,10 +11,11 @@ from spacy_crup.pretraining.wordnet import WordNet
 
 _QUOTES = frozenset(("``", "''", '"'))
 _SEPARATORS = frozenset((",", "and", "or"))
-_HYPHEN = re.compile(r"(?<=\w)(-)(?=[^\W\d])")
 _LONGEST_COMPOUND = 4
 # Any two nouns share their few topmost hypernyms.
 _SHARED_BY_KIN = 5
+# Two labels may mean the same if this share of one's mentions have a wording of the other's.
+_SHARED_BY_SYNONYMS = 0.3
 
 #: Words, and the start, end and label of each entity.
 Annotated = tuple[list[str], list[tuple[int, int, str]]]
@@ -40,19 +40,16 @@ class TypedText(NamedTuple):
 
 
 def sample_texts(
-    corpora: Sequence[Sequence[Annotated]],
+    corpus: Sequence[Annotated],
     wordnet: WordNet | None,
     settings: PriorSettings,
     generator: random.Random,
 ) -> list[TypedText]:
-    labels = [{label for _, entities in own for *_, label in entities} for own in corpora]
-    texts: list[TypedText] = []
-    for corpus, own in zip(corpora, labels, strict=True):
-        foreign = frozenset().union(*labels) - own
-        short = [text for text in corpus if len(text[0]) <= settings.longest_text]
-        typed = (_typed(text, foreign, wordnet) for text in generator.sample(short, len(short)))
-        texts += _novel(typed, settings)
-    varied = (_varied(text, settings, generator) for text in _listed(texts, settings, generator))
+    short = [text for text in corpus if len(text[0]) <= settings.longest_text]
+    synonyms = _synonyms(short)
+    typed = (_typed(text, synonyms, wordnet) for text in generator.sample(short, len(short)))
+    listed = _listed(list(_novel(typed, synonyms, settings)), settings, generator)
+    varied = (_varied(text, settings, generator) for text in listed)
     return [text for text in varied if text.words]
 
 
@@ -80,21 +77,45 @@ def with_compounds(text: TypedText, wordnet: WordNet) -> list[TypedSpan]:
     return widened
 
 
-def _typed(text: Annotated, foreign: frozenset[str], wordnet: WordNet | None) -> TypedText:
-    """A name may also be of another corpus's type, or of the WordNet types of its last word."""
+def _synonyms(corpus: Sequence[Annotated]) -> dict[str, set[str]]:
+    """The labels that share many wordings with each, as the dates of two services do."""
+    counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for words, entities in corpus:
+        for start, end, label in entities:
+            counts[tuple(words[start:end])][label] += 1
+    shared: dict[str, Counter[str]] = defaultdict(Counter)
+    for labels in counts.values():
+        for label, count in labels.items():
+            shared[label].update({other: min(count, labels[other]) for other in labels})
+    totals = {label: others[label] for label, others in shared.items()}
+    return {
+        label: {
+            other
+            for other, count in others.items()
+            if count > _SHARED_BY_SYNONYMS * min(totals[label], totals[other])
+        }
+        for label, others in shared.items()
+    }
+
+
+def _typed(text: Annotated, synonyms: dict[str, set[str]], wordnet: WordNet | None) -> TypedText:
+    """A name may also be of its last word's WordNet types, or of a synonym that the text lacks."""
     words, entities = text
-    spans, free = [], [True] * len(words)
+    spans, free, marked = [], [True] * len(words), {label for *_, label in entities}
     for start, end, label in entities:
         free[start:end] = [False] * (end - start)
-        senses = () if wordnet is None else wordnet.possible_types(words[end - 1])
-        spans.append(TypedSpan(start, end, frozenset([label]), foreign.union(senses), True))
+        senses = frozenset() if wordnet is None else wordnet.possible_types(words[end - 1])
+        possible = senses | synonyms[label] - marked
+        spans.append(TypedSpan(start, end, frozenset([label]), possible, is_name=True))
     if wordnet is not None:
         spans += [TypedSpan(*term, is_name=False) for term in wordnet.terms(words, free)]
     return TypedText(words, sorted(spans, key=lambda span: span.start))
 
 
-def _novel(texts: Iterable[TypedText], settings: PriorSettings) -> Iterator[TypedText]:
-    """The texts that bring new wordings of types that are still scarce."""
+def _novel(
+    texts: Iterable[TypedText], synonyms: dict[str, set[str]], settings: PriorSettings
+) -> Iterator[TypedText]:
+    """The texts that bring new wordings of types that are still scarce, with their synonyms."""
     seen: dict[str, set[str]] = defaultdict(set)
     room = settings.words
     for text in texts:
@@ -107,7 +128,8 @@ def _novel(texts: Iterable[TypedText], settings: PriorSettings) -> Iterator[Type
         if gain > settings.least_gain * len(text.words):
             for span in text.spans:
                 for kind in span.types:
-                    seen[kind].add(text.wording(span))
+                    for alike in synonyms.get(kind, [kind]):
+                        seen[alike].add(text.wording(span))
             yield text
             if (room := room - len(text.words)) <= 0:
                 return
@@ -165,14 +187,15 @@ def _varied(text: TypedText, settings: PriorSettings, generator: random.Random) 
         dropped.update(i for i, word in enumerate(words) if not any(map(str.isalnum, word)))
     dropped -= {word for span in spans if span.is_name for word in range(span.start, span.end)}
 
-    splits = generator.random() < settings.hyphen_share
+    nouns = {span.end - 1 for span in spans if span.types and not span.is_name}
+    capitalized = nouns if generator.random() < settings.capitalized_share else set()
     kept: list[str] = []
     places = []
     for index, word in enumerate(words):
         places.append(len(kept))
         if index not in dropped:
-            word = '"' if word in _QUOTES else word
-            kept += filter(None, _HYPHEN.split(word)) if splits else [word]
+            word = word.capitalize() if index in capitalized else word
+            kept.append('"' if word in _QUOTES else word)
     places.append(len(kept))
     moved = (span._replace(start=places[span.start], end=places[span.end]) for span in spans)
     return TypedText(kept, [span for span in moved if span.start < span.end])

@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple, cast
 
 import torch
 from spacy.util import minibatch
@@ -21,9 +23,21 @@ from spacy_crup.pretraining.texts import Annotated, TypedText, sample_texts
 from spacy_crup.pretraining.wordnet import WordNet
 from spacy_crup.prior.files import probe
 from spacy_crup.prior.network import EntityPrior
+from spacy_crup.prior.whitening import Whitening
 
 _ENCODED_AT_ONCE = 1024
-_SHAPE = {"hidden_width", "embedding_width", "dilations", "touch_score"}
+_OBSERVED_TEXTS = 10_000
+# A corpus gets steps in proportion to this power of its words, which favours the small ones.
+_CORPUS_POWER = 0.7
+_SHAPE = {"hidden_width", "embedding_width", "whitening_rank", "dilations", "touch_score"}
+
+
+class _Corpus(NamedTuple):
+    """An episode keeps to one corpus, since each leaves the others' types unmarked."""
+
+    texts: list[TypedText]
+    features: list[Tensor]
+    episodes: Episodes
 
 
 def pretrain(
@@ -32,35 +46,41 @@ def pretrain(
     wordnet: WordNet | None,
     settings: PriorSettings,
     *,
+    foreign: Sequence[Sequence[Annotated]] = (),
     seed: int,
     on_progress: Callable[[str, int, int], None],
 ) -> EntityPrior:
-    generator = random.Random(seed)
-    texts = sample_texts(corpora, wordnet, settings, generator)
-    episodes = Episodes(texts, wordnet, settings, generator)
-    features: list[Tensor] = []
-    for batch in minibatch(texts, _ENCODED_AT_ONCE):
-        on_progress("Encoding", len(features), len(texts))
-        frozen = encoder.forward_frozen([text.words for text in batch])
-        features += [text.compact().features for text in frozen]
+    """The `foreign` corpora are in other languages than WordNet, and make a multilingual prior."""
+    generator, read = random.Random(seed), []
+    settings = settings if foreign else settings.model_copy(update={"capitalized_share": 0.0})
+    for corpus, lexicon in [*product(corpora, [wordnet]), *product(foreign, [None])]:
+        texts = sample_texts(corpus, lexicon, settings, generator)
+        read.append(_Corpus(texts, [], Episodes(texts, lexicon, settings, generator)))
+    total = sum(len(one.texts) for one in read)
+    for texts, features, _ in read:
+        for batch in minibatch(texts, _ENCODED_AT_ONCE):
+            on_progress("Encoding", sum(len(one.features) for one in read), total)
+            frozen = encoder.forward_frozen([text.words for text in batch])
+            features += [text.compact().features for text in frozen]
+    weights = [sum(map(len, corpus.features)) ** _CORPUS_POWER for corpus in read]
 
     with seeded(seed):
-        shape = settings.model_dump(include=_SHAPE)
+        shape = settings.model_dump(include=_SHAPE) | {"is_multilingual": bool(foreign)}
+        shape["whitening_rank"] = min(settings.whitening_rank, encoder.width)
         prior = EntityPrior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR, **shape)
         prior.to(encoder.device)
         prior.probe = probe(encoder)
-        sample = generator.sample(features, min(len(features), _ENCODED_AT_ONCE))
-        prior.standardizer.observe(torch.cat(sample).to(prior.probe))
+        _observe(prior, generator.choices(read, weights, k=_OBSERVED_TEXTS), generator)
         optimizer = torch.optim.AdamW(prior.parameters(), weight_decay=settings.weight_decay)
-        for step in range(settings.steps):
+        for step, corpus in enumerate(generator.choices(read, weights, k=settings.steps)):
             on_progress("Training", step, settings.steps)
             share = min((step + 1) / settings.warm_up_steps, 1 - step / settings.steps)
             optimizer.param_groups[0]["lr"] = settings.learn_rate * share
-            episode = episodes.draw()
+            episode = corpus.episodes.draw()
             rows = [
-                _lower_cased(features[index], texts[index])
+                _lower_cased(corpus.features[index], corpus.texts[index])
                 if is_lower and encoder.settings.word_shapes
-                else features[index]
+                else corpus.features[index]
                 for index, is_lower in episode.texts.items()
             ]
             episode_loss(prior, rows, episode, dropout=settings.dropout).backward()
@@ -96,6 +116,20 @@ def episode_loss(
     chain = LinearChain(emissions.detach().flatten(0, 1), transitions, repeated)
     errors = chain.marginals - chain.given(episode.allowed.flatten(0, 1).to(device)).marginals
     return (errors.float() * emissions.flatten(0, 1)).sum() / shares.sum()
+
+
+def _observe(prior: EntityPrior, corpora: Sequence[_Corpus], generator: random.Random) -> None:
+    """Take the statistics of words and of names from one text of each of `corpora`."""
+    drawn = [(corpus, generator.randrange(len(corpus.texts))) for corpus in corpora]
+    words = torch.cat([corpus.features[index] for corpus, index in drawn[:_ENCODED_AT_ONCE]])
+    prior.standardizer.observe(words.to(prior.probe))
+    names = [
+        corpus.features[index][span.start : span.end].float().mean(dim=0)
+        for corpus, index in drawn
+        for span in corpus.texts[index].spans
+        if span.is_name
+    ]
+    cast(Whitening, prior.whitening).fit(prior.standardizer(torch.stack(names).to(prior.probe)))
 
 
 def _lower_cased(features: Tensor, text: TypedText) -> Tensor:

@@ -1,6 +1,7 @@
 """Files that hold a prior on entities, and the choice of one for an encoder."""
 
 import json
+from collections.abc import Iterator
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from spacy_crup.encoding.encoder import Encoder
+from spacy_crup.encoding.settings import ENCODERS
 from spacy_crup.errors import CrupError
 from spacy_crup.prior.network import EntityPrior
 
@@ -25,26 +27,24 @@ def probe(encoder: Encoder) -> Tensor:
 
 
 def choose_prior(setting: str | None, encoder: Encoder) -> EntityPrior | None:
-    """The prior that `setting` names. The shipped one is skipped if it is for another encoder."""
+    """The prior that `setting` names. Of the shipped ones, that for this encoder, if any."""
     if setting is None:
         return None
-    prior = read_shipped_prior() if setting == SHIPPED else read_prior(Path(setting))
     features = probe(encoder).cpu()
-    if len(features) == len(prior.probe):
-        theirs, ours = prior.standardizer(torch.stack([prior.probe, features]))
-        if torch.cosine_similarity(theirs, ours, dim=0) > _SAME_ENCODER:
-            return prior
     if setting == SHIPPED:
-        return None
-    raise CrupError(
-        f"The prior {setting} was trained for another encoder, or for other depths of it. "
-        f"Train one for this encoder with `spacy-crup train-prior`."
-    )
+        return next((prior for prior in shipped_priors() if _fits(prior, features)), None)
+    if not _fits(prior := read_prior(Path(setting)), features):
+        raise CrupError(
+            f"The prior {setting} was trained for another encoder, or for other depths of it. "
+            f"Train one for this encoder with `spacy-crup train-prior`."
+        )
+    return prior
 
 
-def read_shipped_prior() -> EntityPrior:
-    with as_file(files("spacy_crup") / "prior" / "minilm.safetensors") as path:
-        return read_prior(path)
+def shipped_priors() -> Iterator[EntityPrior]:
+    for name in ENCODERS:
+        with as_file(files("spacy_crup") / "prior" / f"{name}.safetensors") as path:
+            yield read_prior(path)
 
 
 def read_prior(path: Path) -> EntityPrior:
@@ -63,3 +63,10 @@ def write_prior(prior: EntityPrior, path: Path, *, about: dict[str, str]) -> Non
     tensors = {name: tensor.cpu().contiguous() for name, tensor in prior.state_dict().items()}
     metadata = about | {"arguments": json.dumps(prior.arguments)}
     path.write_bytes(safetensors.torch.save(tensors, metadata))
+
+
+def _fits(prior: EntityPrior, features: Tensor) -> bool:
+    if len(features) != len(prior.probe):
+        return False
+    theirs, ours = prior.standardizer(torch.stack([prior.probe, features]))
+    return bool(torch.cosine_similarity(theirs, ours, dim=0) > _SAME_ENCODER)

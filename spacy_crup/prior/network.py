@@ -12,6 +12,7 @@ from torch.nn.functional import gelu, linear, normalize
 
 from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.standardizer import Standardizer
+from spacy_crup.prior.whitening import Whitening
 
 
 class EntityPrior(nn.Module):
@@ -29,6 +30,8 @@ class EntityPrior(nn.Module):
         dilations: list[int],
         touch_score: float,
         variance_floor: float,
+        whitening_rank: int = 0,
+        is_multilingual: bool = False,
     ) -> None:
         super().__init__()
         self.arguments: dict[str, Any] = {
@@ -38,8 +41,12 @@ class EntityPrior(nn.Module):
             "dilations": dilations,
             "touch_score": touch_score,
             "variance_floor": variance_floor,
+            "whitening_rank": whitening_rank,
+            "is_multilingual": is_multilingual,
         }
         self.standardizer = Standardizer(feature_width, variance_floor=variance_floor)
+        # Priors from before format 4 have none.
+        self.whitening = Whitening(feature_width, whitening_rank) if whitening_rank else None
         self.word = nn.Linear(feature_width, hidden_width)
         self.windows = nn.ModuleList(nn.Linear(3 * hidden_width, hidden_width) for _ in dilations)
         self.norms = nn.ModuleList(nn.LayerNorm(hidden_width) for _ in range(len(dilations) + 1))

@@ -46,14 +46,19 @@ class Design(NamedTuple):
 
     def pool(self, mentions: Sequence[Sequence[Any]]) -> "Design":
         """A row for each mention, which begins with its start and end: the mean of its words."""
-        device = self.features.device
-        words = torch.cat([torch.arange(start, end, device=device) for start, end, *_ in mentions])
-        lengths = torch.tensor([end - start for start, end, *_ in mentions], device=device)
+        bounds = torch.tensor([one[:2] for one in mentions], device=self.features.device)
+        return self.pool_between(*bounds.T)
+
+    def pool_between(self, starts: Tensor, ends: Tensor) -> "Design":
+        """The mean of the words from each of `starts` to its end."""
+        offsets = (lengths := ends - starts).cumsum(0) - lengths
+        words = (starts - offsets).repeat_interleave(lengths)
+        words += torch.arange(len(words), device=words.device)
         # The extent is given, so each word counts with the better of its B and I scores.
         boundaries = self.boundaries.amax(dim=1, keepdim=True).expand(-1, 2)
         columns = [part[words] for part in (self.features, self.embeddings, boundaries)]
-        rows = torch.arange(len(words), device=device)
-        means = embedding_bag(rows, torch.cat(columns, dim=1), lengths.cumsum(0) - lengths)
+        rows = torch.arange(len(words), device=words.device)
+        means = embedding_bag(rows, torch.cat(columns, dim=1), offsets)
         return Design(*means.split([part.shape[1] for part in columns], dim=1))
 
 

@@ -143,6 +143,7 @@ def _summarize_curvature(arguments: dict[str, Any], weights: dict[str, Tensor]) 
     weights["linear.word_counts"] = USUAL_WORDS * counts
     parts = [counts[:, None], pad(weights["linear.mention_sums"], (width, 0))]
     weights["linear.marked_sums"] = torch.cat(parts, dim=1)
+    weights["linear.rival_means"] = torch.zeros_like(weights["linear.marked_sums"])
     weights["linear.form_counts"] = counts.new_zeros(len(counts), FEATURES, BUCKETS)
 
 

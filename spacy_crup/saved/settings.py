@@ -46,6 +46,8 @@ OF_CRF_HEAD = _OF_HEADS | {"max_width_factor": 4, "few_shot_score": -6.5, "few_s
 class SavedEncoderSettings(EncoderSettings):
     name: Annotated[str | None, FIXED] = DEFAULT_ENCODER
     """A Hugging Face model's hub name or folder."""
+    join_characters: Annotated[bool, FIXED] = False
+    """Split a run of Chinese characters into pieces as a whole, and not one character at a time."""
     passage: NonNegativeInt = 0
     """Read a text in runs of whole sentences, of at least this many wordpieces each; 0 is off."""
 

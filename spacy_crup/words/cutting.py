@@ -25,7 +25,7 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
-_LINK = re.compile(r"(?<=[^\W_])(?:[-._/@\\](?=[^\W_])|(?:\+\+?|#)$)")
+_LINK = re.compile(r"(?<=[^\W_])(?:[-._/@&\\](?=[^\W_])|(?<=\d)[,:](?=\d)|(?:\+\+?|#)$)")
 
 
 def read_tokens(doc: Doc) -> Words:
@@ -54,6 +54,20 @@ def cut_tokens(tokens: Words) -> Words:
         for index, (text, first, inner) in enumerate(_parts(token)):
             words.add(text, start + first, start + first + len(text), inner if index else joint)
     return words
+
+
+def join_letters(words: Words) -> Words:
+    """Make whole the numbers and alphabetic words that were tokenized a character at a time."""
+    joined, last_kind = Words.empty(), None
+    for text, start, end, joint in zip(*words, strict=True):
+        kind = len(text) == 1 and ("0" if text.isdigit() else text.lower() != text.upper())
+        if kind and kind == last_kind and joint == Joint.TOUCH:
+            joined.texts[-1] += text
+            joined.ends[-1] = end
+        else:
+            joined.add(text, start, end, joint)
+        last_kind = kind
+    return joined
 
 
 @lru_cache(maxsize=_REMEMBERED_TOKENS)

@@ -16,7 +16,7 @@ class Joint(IntEnum):
 
     #: Within a token, between a letter and a digit.
     DIGIT = 0
-    #: Within a token, beside a mark that ties a name together, as in setup.py and C++.
+    #: Within a token, beside a mark that ties a name together, as in setup.py, C++ and 9:30.
     LINK = 1
     #: Within a token, beside any other mark.
     MARK = 2

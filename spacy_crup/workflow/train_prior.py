@@ -25,6 +25,7 @@ def train_prior(
     corpora: Sequence[str | Path],
     output: str | Path,
     *,
+    foreign: Sequence[str | Path] = (),
     encoder: str | None = None,
     wordnet: str | Path | None = None,
     lang: str = "en",
@@ -38,7 +39,8 @@ def train_prior(
     corpora: A file or folder for each corpus. Each is annotated for all of its own labels, and
         the more labels there are, the better.
     output: The safetensors file to create.
-    encoder: The Hugging Face encoder; by default, the one for `lang`.
+    foreign: Corpora in other languages, which WordNet leaves alone. They make a multilingual prior.
+    encoder: The encoder, as for `learn`; by default, the one for `lang`.
     wordnet: The `dict` folder of WordNet 3, which labels English common nouns.
     lang: Picks the default encoder, and the tokenizer for formats with character offsets.
     settings: Changes to the recipe, by the names in pretraining/settings.py.
@@ -56,6 +58,7 @@ def train_prior(
         [_read(path, lang, options) for path in paths],
         lexicon,
         recipe,
+        foreign=[_read(path, "xx", options) for path in foreign],
         seed=seed,
         on_progress=on_progress or (lambda stage, done, total: None),
     )

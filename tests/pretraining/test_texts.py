@@ -14,8 +14,8 @@ from spacy_crup.pretraining.wordnet import WordNet
 from spacy_crup.prior.network import EntityPrior
 
 SYNSETS = {"food": None, "sugar": "food", "olive_oil": "food", "animal": None, "duck": "animal"}
-PLAIN = {"unquoted_share": 0, "touching_share": 0, "unpunctuated_share": 0, "hyphen_share": 0}
-PLAIN |= {"listing_share": 0}
+PLAIN = {"unquoted_share": 0, "touching_share": 0, "unpunctuated_share": 0}
+PLAIN |= {"listing_share": 0, "capitalized_share": 0}
 
 
 @pytest.fixture(scope="module")
@@ -50,13 +50,13 @@ def kinds(types):
     return {kind.partition(".")[0] for kind in types}
 
 
-def sampled(corpora, wordnet, **settings):
-    return sample_texts(corpora, wordnet, PriorSettings(**PLAIN | settings), random.Random(0))
+def sampled(corpus, wordnet, **settings):
+    return sample_texts(corpus, wordnet, PriorSettings(**PLAIN | settings), random.Random(0))
 
 
 def test_terms_get_their_hypernyms_and_doubtful_words_stay_unknown(wordnet):
     words = ["Sugar", "Inc", "adds", "olive", "oils", "and", "brown", "sugar", "to", "duck"]
-    (text,) = sampled([[(words, [(0, 2, "ORG")])]], wordnet)
+    (text,) = sampled([(words, [(0, 2, "ORG")])], wordnet)
     assert [
         (text.wording(span), kinds(span.types), kinds(span.possible)) for span in text.spans
     ] == [
@@ -72,9 +72,9 @@ def test_terms_get_their_hypernyms_and_doubtful_words_stay_unknown(wordnet):
 def test_varied_texts_keep_their_spans_on_the_same_words():
     words = ["``", "Jean-Paul", ",", "Ann", "''", "met", "St", ".", "Ives", "."]
     corpus = [(words, [(1, 2, "PER"), (3, 4, "PER"), (6, 9, "LOC")])]
-    (text,) = sampled([corpus], None, **dict.fromkeys(PLAIN, 1.0))
-    assert text.words == ["Jean", "-", "Paul", "Ann", "met", "St", ".", "Ives"]
-    assert list(map(text.wording, text.spans)) == ["jean - paul", "ann", "st . ives"]
+    (text,) = sampled(corpus, None, **dict.fromkeys(PLAIN, 1.0))
+    assert text.words == ["Jean-Paul", "Ann", "met", "St", ".", "Ives"]
+    assert list(map(text.wording, text.spans)) == ["jean-paul", "ann", "st . ives"]
 
 
 def test_a_listed_mention_touches_one_of_its_own_type():
@@ -82,17 +82,31 @@ def test_a_listed_mention_touches_one_of_its_own_type():
         ([name, "left", place], [(0, 1, "PER"), (2, 3, "LOC")])
         for name, place in zip("ABCD", "wxyz", strict=True)
     ]
-    for text in sampled([corpus], None, listing_share=1.0, term_type_wordings=2):
+    for text in sampled(corpus, None, listing_share=1.0, term_type_wordings=2):
         assert len(text.spans) == len(text.words) - 1 > 2
         for span in text.spans:
             assert span.types == {"PER" if text.words[span.start] in "ABCD" else "LOC"}
             assert (span.types == {"PER"}) == (span.start < text.words.index("left"))
 
 
-def test_a_repeated_wording_is_left_out_and_other_corpora_s_labels_are_unknown():
-    first = [(["Ann", "left"], [(0, 1, "PER")])] * 3
-    texts = sampled([first, [(["Bo", "came"], [(0, 1, "person")])]], None)
-    assert [text.spans[0].possible for text in texts] == [{"person"}, {"PER"}]
+def test_only_common_nouns_get_a_capital(wordnet):
+    (text,) = sampled([(["ann", "adds", "olive", "oil"], [(0, 1, "PER")])], wordnet, capitalized_share=1)
+    assert text.words == ["ann", "adds", "olive", "Oil"]
+
+
+def test_a_repeated_wording_is_left_out():
+    assert len(sampled([(["Ann", "left"], [(0, 1, "PER")])] * 3, None)) == 1
+
+
+def test_a_label_with_the_same_wordings_is_unknown_unless_the_text_has_it_too():
+    corpus = [
+        (["from", "Oslo", "to", "Rome"], [(1, 2, "origin"), (3, 4, "destination")]),
+        (["leaving", "Rome"], [(1, 2, "origin")]),
+        (["leaving", "Bern", "with", "Ann"], [(1, 2, "origin"), (3, 4, "person")]),
+    ]
+    texts = {text.words[1]: text for text in sampled(corpus, None)}
+    assert [span.possible for span in texts["Oslo"].spans] == [set(), set()]
+    assert [span.possible for span in texts["Bern"].spans] == [{"destination"}, set()]
 
 
 def test_the_episode_s_gradient_is_that_of_tagging_each_text_by_the_others():
@@ -101,8 +115,9 @@ def test_the_episode_s_gradient_is_that_of_tagging_each_text_by_the_others():
         (["Bo", "left", "Peru"], [(0, 1, "PER"), (2, 3, "LOC")]),
         (["to", "San", "Remo", "with", "Cy"], [(1, 3, "LOC"), (4, 5, "PER")]),
     ]
-    texts = sampled([corpus], None)
-    episode = Episodes(texts, None, PriorSettings(), random.Random(0)).draw()
+    texts = sampled(corpus, None)
+    episodes = Episodes(texts, None, PriorSettings(shots=3), random.Random(0))
+    episode = next(one for one in iter(episodes.draw, None) if len(one.texts) == len(texts))
     assert episode.shares.sum(dim=1).tolist() == [3, 3]
     torch.manual_seed(0)
     widths = {"feature_width": 6, "hidden_width": 8, "embedding_width": 4}

@@ -62,8 +62,7 @@ class Int8Encoder(Encoder):
 
     @cached_property
     def fingerprint(self) -> bytes:
-        stage = (self.taps, self.window, self.settings.passage, self.settings.word_shapes)
-        digest = blake2b(repr(stage).encode())
+        digest = blake2b(repr((self.taps, self._reading)).encode())
         digest.update(self._runtime.graph)
         return digest.digest()
 

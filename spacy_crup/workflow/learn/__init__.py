@@ -99,7 +99,8 @@ def learn(
         names loses its earlier rules.
     component: A factory, or a component's name. By default `linear_ner`, unless the pipeline has
         a component that was added or trained for such a task.
-    encoder: The Hugging Face encoder of a new component; by default, one for its language.
+    encoder: The encoder of a new component: fast, which is the default for English, accurate,
+        multilingual, which is that for other languages, or any Hugging Face model.
     text: Raw text. Half of its first 20,000 words is trained on, and half is compared on.
     dev: Annotated data to score on.
     protect: The old labels that the verdict covers; by default, all.

@@ -9,6 +9,7 @@ from typing import Any, cast
 from confection import Config, ConfigValidationError
 from spacy.language import Language
 
+from spacy_crup.encoding.settings import full_name
 from spacy_crup.errors import CrupError
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.pipeline.learner import Learner, learners
@@ -90,12 +91,14 @@ def _add(
 
 
 def _encoder_lender(nlp: Language) -> Learner | None:
-    """The last of our components, unless the default encoder has a prior and its own has none.
+    """The last of our components, if it has a prior or its user chose its encoder for a language.
 
-    With a copy of its encoder, a pipeline goes on learning offline, on what its user chose.
+    With a copy of its encoder, a pipeline goes on learning offline.
     """
     last = next((one for one in reversed(learners(nlp)) if one.is_trained), None)
-    return last if last and (nlp.lang != "en" or last.find_prior() is not None) else None
+    if last is None or last.find_prior() is not None:
+        return last
+    return last if nlp.lang != "en" and _describe(nlp, last).state != "imported" else None
 
 
 def _convert(nlp: Language, name: str, undo: ExitStack) -> Learner:
@@ -136,7 +139,7 @@ def _changed_config(
             {"model": {"encoder": {"name": encoder}}} if encoder else {}
         )
         return None if config == current else config
-    if encoder not in (None, own_encoder.source):
+    if encoder and full_name(encoder) != own_encoder.source:
         raise CrupError(
             f"'{name}' was built on {own_encoder.source} and cannot move to {encoder}. "
             f"Leave the encoder out, or start again from blank:{nlp.lang}."
@@ -145,7 +148,9 @@ def _changed_config(
     of_head = getattr(component.head, "settings", Settings())
     changes = _changeable(model | {"encoder": own["encoder"]}, own, of_head)
     built = own["encoder"] | {"name": own_encoder.source}
-    offered = model.get("encoder", {}) | ({"name": encoder} if encoder else {})
+    offered = dict(model.get("encoder", {}))
+    if named := encoder or offered.get("name"):
+        offered["name"] = full_name(named)
     changes["encoder"] = _changeable(offered, built, own_encoder.settings)
     config = current.merge(settings | {"model": changes})
     return None if config == current else config
