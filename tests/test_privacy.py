@@ -16,6 +16,7 @@ import spacy_crup
 from spacy_crup.encoding.settings import DEFAULT_ENCODER
 from spacy_crup.linear.head import LinearHead
 from spacy_crup.nn.ragged import RaggedLayout
+from spacy_crup.ordinary import read_ordinary
 from tests.support.training import marked, teach, worst_f1
 
 PATIENTS = [
@@ -109,6 +110,18 @@ def test_no_stored_tensor_gives_the_names_away(component, settings, vocabulary, 
     for name, weight in twin.get_pipe(component).head.named_parameters():
         tensors[f"the change to {name}"] = tensors[name] - weight.detach()
     assert names_in(tensors, head, vocabulary) == {}
+
+
+def test_the_mean_of_the_rivals_gives_away_no_name_that_raw_text_repeats(vocabulary):
+    nlp, lines = spacy.blank("en"), read_ordinary("en", "report")
+    lines += [f"{name} was diagnosed with it ." for name in NAMES] * 40
+    docs = [marked(nlp.vocab, text) for text in PATIENTS]
+    # Half of the lines are trained on, and each should be among them.
+    raw = [nlp.make_doc(line) for line in lines for _ in range(2)]
+    spacy_crup.learn(nlp, docs, text=raw, measure=False)
+    head = nlp.get_pipe("linear_ner").head
+    assert head.linear.rival_means.any()
+    assert names_in({"rivals": head.linear.rival_means}, head, vocabulary) == {}
 
 
 def test_the_attack_reads_the_names_from_a_sum_of_outer_products(encoder, vocabulary):

@@ -80,7 +80,14 @@ def test_the_default_model_credits_its_pinned_encoder_and_the_prior(
     assert nlp.meta["license"] == "Apache-2.0 AND CC-BY-SA-4.0"
     assert nlp.meta["sources"][0]["revision"] == PINNED[ENCODER].revision
     text = (tmp_path / "LICENSES_SOURCES").read_text()
-    for part in ("Few-NERD", "WNUT-17", "Copyright 2006 by Princeton", "Apache License"):
+    for part in (
+        "Few-NERD",
+        "WNUT-17",
+        "MultiCoNER",
+        "Dialogue",
+        "Copyright 2006 by Princeton",
+        "Apache License",
+    ):
         assert part in text
 
 

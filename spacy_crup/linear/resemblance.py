@@ -43,7 +43,7 @@ def resemblance(
     labels: Tensor,
     scoring: ResemblanceScoring,
 ) -> Tensor:
-    """What each span of the `design`'s words gains in log odds for its label in `labels`: (spans,)."""
+    """What each span of the `design` gains in log odds for its label in `labels`: (spans,)."""
     if posterior.prior is None or (whitening := posterior.prior.whitening) is None:
         return design.features.new_zeros(len(labels))
     spans = design.pool_between(starts, ends)

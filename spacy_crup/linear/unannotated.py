@@ -76,8 +76,10 @@ class Unannotated:
             outside = self.builder.own(texts, [index]).chain.marginals[:, OUTSIDE]
             rivals = outside.argsort(stable=True)[: int(_RIVAL_SHARE * len(outside))]
             words = texts.words
-            if len({words[rival].lower() for rival in rivals.tolist()}) >= _FEWEST_RIVALS:
-                return texts.matrix[rivals].mean(dim=0)
+            # Each word counts once, since one that was repeated could be read from the mean.
+            distinct = {words[rival].lower(): rival for rival in rivals.flip(0).tolist()}
+            if len(distinct) >= _FEWEST_RIVALS:
+                return texts.matrix[list(distinct.values())].mean(dim=0)
         return torch.zeros_like(self.builder.head.posterior.rival_means[index])
 
     def lookalikes(self, index: int) -> Tensor | None:

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import cache
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -32,7 +34,7 @@ def choose_prior(setting: str | None, encoder: Encoder) -> EntityPrior | None:
         return None
     features = probe(encoder).cpu()
     if setting == SHIPPED:
-        return next((prior for prior in shipped_priors() if _fits(prior, features)), None)
+        return next((deepcopy(one) for one in shipped_priors() if _fits(one, features)), None)
     if not _fits(prior := read_prior(Path(setting)), features):
         raise CrupError(
             f"The prior {setting} was trained for another encoder, or for other depths of it. "
@@ -42,9 +44,14 @@ def choose_prior(setting: str | None, encoder: Encoder) -> EntityPrior | None:
 
 
 def shipped_priors() -> Iterator[EntityPrior]:
-    for name in ENCODERS:
-        with as_file(files("spacy_crup") / "prior" / f"{name}.safetensors") as path:
-            yield read_prior(path)
+    """They are shared, and must stay as they are."""
+    return map(_read_shipped, ENCODERS)
+
+
+@cache
+def _read_shipped(name: str) -> EntityPrior:
+    with as_file(files("spacy_crup") / "prior" / f"{name}.safetensors") as path:
+        return read_prior(path)
 
 
 def read_prior(path: Path) -> EntityPrior:

@@ -1,4 +1,6 @@
+import gzip
 import hashlib
+import json
 import threading
 import zipfile
 from functools import partial
@@ -74,3 +76,26 @@ def test_ontonotes_is_the_users_own_copy(served, tmp_path):
         fetch(ORIGINS["ontonotes5"], tmp_path / "corpus", log=print)
     fetch(ORIGINS["ontonotes5"], tmp_path / "corpus", mirror=served[0], log=print)
     assert (tmp_path / "corpus" / "train.txt").read_bytes() == CONTENT
+
+
+def test_a_download_is_compressed_if_its_name_says_so(served, tmp_path):
+    source = Origin(terms="", root=served[1], files={"train.txt.gz": ("train.txt", "")})
+    fetch(source, tmp_path, log=print)
+    assert gzip.decompress((tmp_path / "train.txt.gz").read_bytes()) == CONTENT
+
+
+def test_dialogues_become_their_distinct_turns_with_slots(served, tmp_path):
+    def turn(text, *slots):
+        return {"utterance": text, "frames": [{"service": "Buses_1", "slots": slots}]}
+
+    trip = turn("To Oslo", {"slot": "to", "start": 3, "exclusive_end": 7})
+    with zipfile.ZipFile(served[0] / "all.zip", "w") as archive:
+        talks = [{"turns": [trip, turn("Thanks")]}, {"turns": [trip]}]
+        archive.writestr("sgd/train/dialogues_001.json", json.dumps(talks))
+        archive.writestr("sgd/train/schema.json", "[]")
+    fetch(
+        Origin(terms="", archive=f"{served[1]}/all.zip", dialogues=True), tmp_path / "x", log=print
+    )
+    written = gzip.decompress((tmp_path / "x" / "utterances.jsonl.gz").read_bytes())
+    span = {"start": 3, "end": 7, "label": "Buses_1.to"}
+    assert json.loads(written) == {"text": "To Oslo", "spans": [span]}

@@ -88,7 +88,7 @@ def test_the_regimes_without_annotations(
     monkeypatch.setattr(teaching, "_ANSWERS", 12)
     flags = [corpora, "--base", stock, "--encoder", tiny_encoder, "--work", tmp_path / "work"]
     flags += ["--labels", "DRUG", "--set", f"prior={prior}", "-o", tmp_path / "suite.json"]
-    benchmark("suite", *flags, *(f"--regime={name}" for name in list(suite.REGIMES)[2:]))
+    benchmark("suite", *flags, *(f"--regime={name}" for name in list(suite.REGIMES)[3:]))
     runs = json.loads((tmp_path / "suite.json").read_text())["runs"]
     assert [(run["regime"], run["method"], run["sentences"]) for run in runs] == [
         ("terms-20", "ours", 0),

@@ -1,6 +1,12 @@
 import pytest
-from tokenizers.pre_tokenizers import ByteLevel
+import torch
+from tokenizers import Tokenizer
+from tokenizers.models import Unigram
+from tokenizers.pre_tokenizers import ByteLevel, Metaspace
 
+from spacy_crup.encoding.batch import WindowBatch
+from spacy_crup.encoding.settings import Tap
+from spacy_crup.encoding.windows import cut_windows
 from spacy_crup.encoding.words import LONGEST_WORD, Vocabulary, Wordpieces, shapes_of
 from spacy_crup.errors import CrupError
 from spacy_crup.words import is_blank
@@ -74,3 +80,16 @@ def test_shapes_show_what_an_uncased_encoder_cannot_see():
     shapes = shapes_of(["paris", "Paris", "PARIS", "pArIs", "12345", "-----", "lagos"]).tolist()
     assert len(set(map(tuple, shapes))) == 6
     assert shapes[0] == shapes[-1]
+
+
+def test_chinese_characters_share_the_piece_that_they_lie_in():
+    pieces = ["<unk>", "▁", "▁今天", "会", "下雨", "▁Bo"]
+    tokenizer = Tokenizer(Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    tokenizer.pre_tokenizer = Metaspace()
+    wordpieces = Wordpieces(Vocabulary(tokenizer.to_str(), padding=0, unknown=0))
+    split = wordpieces.split_joined([*"今天会下雨", "Bo", *"下雨"])
+    assert split == [[2], [], [3], [4], [], [5], [1, 4], []]
+    (window,) = cut_windows(split, size=48, prefix=[0], suffix=[])
+    batch = WindowBatch([window], padding=0, device=torch.device("cpu"))
+    pooled = batch.pool({0: batch.pieces[:, :, None].float()}, [Tap(0, first_piece=False)])
+    assert pooled.flatten().tolist() == [2, 2, 3, 4, 4, 5, 2.5, 4]

@@ -1,5 +1,6 @@
 """The solver against autograd on an enumeration of all paths."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -99,3 +100,15 @@ def test_the_curvature_follows_the_marked_words_mean_and_grows_with_the_informat
     assert (row[0] / row[0, 0]).tolist() == [1, 1, 2, 0]
     assert torch.allclose(rows[1], 2 * rows[0]) and torch.allclose(diagonal[1], 4 * diagonal[0])
     assert diagonal[0].all() and not (rows[2].any() or diagonal[2].any())
+
+
+def test_the_hardest_texts_are_those_whose_words_agree_least():
+    term, change = make_term(annotated=True), torch.zeros(1, 2, COLUMNS)
+    agreements = [float(one.mean()) for one in term.agreement(change).split(LENGTHS)]
+    worst = agreements.index(min(agreements))
+    alone = replace(term, weights=term.weights * torch.eye(3)[worst])
+    for words, expected in ((LENGTHS[worst], alone), (sum(LENGTHS), term)):
+        for found, wanted in zip(
+            term.hardest(change, words).loss(change), expected.loss(change), strict=True
+        ):
+            assert torch.allclose(found, wanted, atol=1e-5)

@@ -23,13 +23,14 @@ def test_a_mention_scores_the_joints_at_its_edges_and_those_that_it_crosses():
     for start, end in product(range(6), range(7)):
         if start < end:
             total = scores[start, 0] + scores[start + 1 : end, 1].sum()
-            assert total == edges[start] + edges[end] - 30 * (start < 4 < end)
+            assert total == edges[start] + edges[end] - (start < 3 < end) - 30 * (start < 4 < end)
 
 
 @pytest.mark.parametrize(
-    ("joint", "mention"), [(Joint.DIGIT, (1, 2, "A")), (Joint.CELL, (0, 2, "A"))]
+    ("joint", "mention"),
+    [(Joint.DIGIT, (1, 2, "A")), (Joint.MARK, (0, 2, "A")), (Joint.CELL, (0, 2, "A"))],
 )
-def test_one_example_lets_its_label_alone_cut_a_code_or_cross_a_cell(joint, mention):
+def test_one_example_lets_its_label_alone_cut_a_code_or_cross_a_mark_or_cell(joint, mention):
     table, joints = LabelTable(["A", "B"]), [Joint.STOP, joint]
     note_habits(table, joints, mention)
     own, other = joint_scores(torch.tensor(joints), table, [0, 1]).unbind(dim=1)

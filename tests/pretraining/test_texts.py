@@ -90,7 +90,9 @@ def test_a_listed_mention_touches_one_of_its_own_type():
 
 
 def test_only_common_nouns_get_a_capital(wordnet):
-    (text,) = sampled([(["ann", "adds", "olive", "oil"], [(0, 1, "PER")])], wordnet, capitalized_share=1)
+    (text,) = sampled(
+        [(["ann", "adds", "olive", "oil"], [(0, 1, "PER")])], wordnet, capitalized_share=1
+    )
     assert text.words == ["ann", "adds", "olive", "Oil"]
 
 

@@ -92,3 +92,9 @@ def test_a_mention_holds_both_of_a_pair_or_neither(text, found, expected):
     words, first = words_of(text), text.index(found)
     start, end = words.characters(*balanced(words, *words.locate(first, first + len(found))))
     assert text[start:end] == expected
+
+
+def test_chinese_keeps_its_characters_but_not_letters_and_digits_apart():
+    words = read_words(spacy.blank("zh")("播放Bob Klose的13首Über"))
+    assert words.texts == ["播", "放", "Bob", "Klose", "的", "13", "首", "Über"]
+    assert words.characters(2, 4) == (2, 11)
