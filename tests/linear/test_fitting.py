@@ -71,13 +71,16 @@ def test_a_saved_pipeline_holds_its_own_copy_and_no_training_text(learn, prior, 
 
 
 def test_calls_come_close_to_one(learn):
-    docs = toy_docs(Vocab(), 40, ["DRUG"])
-    at_once, in_calls, last_only = (spacy.blank("xx") for _ in range(3))
-    learn(at_once, docs)
-    learn(last_only, docs[30:])
-    for part in minibatch(docs, 10):
-        learn(in_calls, part)
-    distances = [torch.dist(weights(at_once), weights(nlp)) for nlp in (in_calls, last_only)]
+    distances = torch.zeros(2)
+    for seed in range(4):
+        docs = toy_docs(Vocab(), 40, ["DRUG"], seed)
+        at_once, in_calls, last_only = (spacy.blank("xx") for _ in range(3))
+        learn(at_once, docs)
+        learn(last_only, docs[30:])
+        for part in minibatch(docs, 10):
+            learn(in_calls, part)
+        for place, nlp in enumerate((in_calls, last_only)):
+            distances[place] += torch.dist(weights(at_once), weights(nlp))
     assert distances[0] < distances[1] / 2
 
 
