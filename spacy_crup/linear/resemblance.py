@@ -26,8 +26,8 @@ class ResemblanceScoring(NamedTuple):
     bias: float = -1.2
     #: Seen from the rivals in the user's own text, every cosine is lower.
     rival_bias: float = 1.3
-    #: The most logits either way, so that a correction can always overrule it.
-    limit: float = 4.0
+    #: The most logits either way. Examples that repeat one word have a mean that misleads.
+    limit: float = 1.0
     #: With this many mentions it counts half, since the weights know better by then.
     half_mentions: float = 30.0
     #: The shares of the rivals' mean that are taken away, as it holds some of the label's own.
