@@ -53,8 +53,8 @@ def pretrain(
     """The `foreign` corpora are in other languages than WordNet, and make a multilingual prior."""
     generator, read = random.Random(seed), []
     settings = settings if foreign else settings.model_copy(update={"capitalized_share": 0.0})
-    for corpus, lexicon in [*product(corpora, [wordnet]), *product(foreign, [None])]:
-        texts = sample_texts(corpus, lexicon, settings, generator)
+    for annotated, lexicon in [*product(corpora, [wordnet]), *product(foreign, [None])]:
+        texts = sample_texts(annotated, lexicon, settings, generator)
         read.append(_Corpus(texts, [], Episodes(texts, lexicon, settings, generator)))
     total = sum(len(one.texts) for one in read)
     for texts, features, _ in read:
@@ -65,7 +65,8 @@ def pretrain(
     weights = [sum(map(len, corpus.features)) ** _CORPUS_POWER for corpus in read]
 
     with seeded(seed):
-        shape = settings.model_dump(include=_SHAPE) | {"is_multilingual": bool(foreign)}
+        shape = settings.model_dump(include=_SHAPE)
+        shape["is_multilingual"] = bool(foreign)
         shape["whitening_rank"] = min(settings.whitening_rank, encoder.width)
         prior = EntityPrior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR, **shape)
         prior.to(encoder.device)

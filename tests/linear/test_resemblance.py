@@ -60,7 +60,9 @@ def test_each_span_gets_the_formula_s_score(has_rivals):
         score = 7 * cosines[0] + 3 * cosines[1] - 4 * marked[0].norm() - 1.2 + 1.3 * has_rivals
         expected.append((score - 0.8 * torch.tensor(end - start).log()).clamp(-4, 4).item() / 2)
     starts, ends = torch.tensor(spans).T
-    found = resemblance(posterior, design, starts, ends, starts * 0 + 1, ResemblanceScoring(limit=4))
+    found = resemblance(
+        posterior, design, starts, ends, starts * 0 + 1, ResemblanceScoring(limit=4)
+    )
     assert found.tolist() == pytest.approx(expected, abs=1e-4)
 
 
