@@ -91,14 +91,12 @@ def _add(
 
 
 def _encoder_lender(nlp: Language) -> Learner | None:
-    """The last of our components, if it has a prior or its user chose its encoder for a language.
+    """The last of our components, unless it has no prior and the pipeline is English.
 
-    With a copy of its encoder, a pipeline goes on learning offline.
+    With a copy of its encoder, a pipeline goes on learning offline, on what its user chose.
     """
     last = next((one for one in reversed(learners(nlp)) if one.is_trained), None)
-    if last is None or last.find_prior() is not None:
-        return last
-    return last if nlp.lang != "en" and _describe(nlp, last).state != "imported" else None
+    return last if last and (nlp.lang != "en" or last.find_prior() is not None) else None
 
 
 def _convert(nlp: Language, name: str, undo: ExitStack) -> Learner:
