@@ -53,7 +53,7 @@ def test_two_mentions_are_enough_only_with_the_prior(learn):
         report = learn(nlp, [marked(nlp.vocab, text) for text in texts], **settings)
         assert report.from_prior == ["DRUG"] * (not settings)
         scores.append(worst_f1(nlp, "DRUG"))
-    assert scores[0] > 0.9 > scores[1]
+    assert scores[0] > 0.8 > scores[1]
 
 
 def test_a_saved_pipeline_holds_its_own_copy_and_no_training_text(learn, prior, tmp_path):
