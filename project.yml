@@ -155,7 +155,7 @@ commands:
   - name: train-fast
     help: Rebuild the prior of the fast encoder
     script:
-      - ${vars.train_prior} --encoder fast -o training/fast.safetensors
+      - ${vars.train_prior} --encoder fast --tune-encoder -o training/fast.safetensors
     outputs: [training/fast.safetensors]
 
   - name: train-accurate

@@ -32,6 +32,9 @@ def train_prior(
         float | None, Option(help="The new wordings that a text must bring for each word.")
     ] = None,
     steps: Annotated[int | None, Option(help="The number of training steps.")] = None,
+    tune_encoder: Annotated[
+        bool, Option("--tune-encoder", help="Tune the encoder too, and put its layers in the file.")
+    ] = False,
     seed: shared.Seed = 0,
     gpu_id: GpuOption = -1,
     options: ReadFlags,
@@ -42,7 +45,7 @@ def train_prior(
     from spacy_crup.workflow.train_prior import train_prior
 
     use_gpu(gpu_id)
-    given = {"words": words, "least_gain": least_gain, "steps": steps}
+    given = {"words": words, "least_gain": least_gain, "steps": steps, "tune_encoder": tune_encoder}
     with showing_progress() as on_progress:
         train_prior(
             corpora,

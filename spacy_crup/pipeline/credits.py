@@ -16,7 +16,6 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from spacy_crup.licenses import HEADER, own_text, texts_in
 from spacy_crup.pipeline.model import EncoderModel, TaggerModel
 from spacy_crup.prior.files import shipped_priors
-from spacy_crup.prior.network import EntityPrior
 
 META_KEY = "spacy_crup"
 
@@ -32,8 +31,8 @@ _PRIOR = {
     "author": "The spacy-crup contributors",
     "license": "CC-BY-SA-4.0",
 }
-#: The coefficients of the prior of 0.1.0, of which its pipelines hold copies.
-_FIRST_PRIOR = (10.064674377441406, -0.32889989018440247, -6.933724880218506)
+#: The mark of the prior of 0.1.0, of which its pipelines hold copies.
+_FIRST_PRIOR = [10.064674377441406, -0.32889989018440247, -6.933724880218506]
 _FIRST_SOURCES = [
     {
         "name": "Few-NERD",
@@ -170,21 +169,14 @@ def _encoder_source(encoder: EncoderModel) -> Source:
 
 
 def _sources_of_prior(model: TaggerModel) -> list[Source]:
-    """What its prior was trained on, if we shipped that."""
-    linear = model.head.linear
-    if linear is None or linear.prior is None:
+    """What its prior, or the layers that were tuned for one, were trained on, if we shipped it."""
+    prior = model.head.linear and model.head.linear.prior
+    if (mark := prior.mark if prior else model.encoder_model.attrs["tuned_for"]) is None:
         return []
-    return _sources_by_mark().get(_mark(linear.prior), [])
-
-
-@cache
-def _sources_by_mark() -> dict[tuple[float, ...], list[Source]]:
-    shipped = dict.fromkeys(map(_mark, shipped_priors()), _FIRST_SOURCES + _LATER_SOURCES)
-    return shipped | {_FIRST_PRIOR: _FIRST_SOURCES}
-
-
-def _mark(prior: EntityPrior) -> tuple[float, ...]:
-    return tuple(prior.coefficients.tolist())
+    if list(mark) == _FIRST_PRIOR:
+        return _FIRST_SOURCES
+    is_shipped = any(one.mark == list(mark) for one in shipped_priors())
+    return _FIRST_SOURCES + _LATER_SOURCES if is_shipped else []
 
 
 def _add_source(meta: Meta, source: dict[str, Any]) -> bool:

@@ -63,13 +63,18 @@ class Learner(Recognizer):
         """Fetch the pretrained weights, unless the component has its own already."""
         if not self.model.is_initialized:
             self.model.encoder_model.download(self.nlp.lang)
+            self.model.encoder_model.tune_for(self.settings.prior)
             self.model.build()
         self.head.grow(len(self.table.names))
 
     def copy_encoder(self, other: "Learner") -> None:
-        """Start on the encoder that `other` has, which then need not be fetched."""
+        """Start on the encoder that `other` has, which need not be fetched, and on its prior."""
         self.model.encoder_model.from_bytes(other.model.encoder_model.to_bytes())
+        if (prior := other.find_prior()) is None:
+            self.model.encoder_model.tune_for(self.settings.prior)
         self.model.build()
+        if prior is not None:
+            self.head.add_linear(self.head.linear_class.around(prior))
 
     def add_label(self, label: str) -> int:
         """Add a label. Data is now taken as annotated for those added since training last ran.

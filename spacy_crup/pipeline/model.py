@@ -26,6 +26,7 @@ from spacy_crup.pipeline.decoding import Decoder, Found
 from spacy_crup.pipeline.head import Head
 from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.pipeline.shim import confine
+from spacy_crup.prior.files import choose_tuning
 
 # Each model's `Encoder`, and the weights that it was made for, which loading replaces. Kept here,
 # its caches, which have seen the training text, stay out of copies and pickles.
@@ -37,7 +38,7 @@ class EncoderModel(Model):
 
     def __init__(self, settings: EncoderSettings) -> None:
         layers = [_empty_transformer(settings.name or "")]
-        attrs = {"int8": None, "origin": None}
+        attrs = {"int8": None, "origin": None, "tuned_for": None}
         super().__init__("crup_encoder", _not_callable, layers=layers, attrs=attrs)
         self.settings = settings
 
@@ -85,6 +86,23 @@ class EncoderModel(Model):
         self.attrs["origin"] = checkpoint.origin()
         owner.attrs["name"] = name
         owner.attrs["set_transformer"](owner, loaded)
+
+    @property
+    def trained_weights(self) -> dict[str, torch.Tensor]:
+        """By name, in the half precision in which a prior's file holds them."""
+        weights = cast(Any, self.layers[0]).transformer.named_parameters()
+        return {name: weight.detach().half() for name, weight in weights if weight.requires_grad}
+
+    def replace_weights(self, weights: dict[str, torch.Tensor]) -> None:
+        cast(Any, self.layers[0]).transformer.load_state_dict(weights, strict=False)
+        _ENCODERS.pop(self, None)
+
+    def tune_for(self, prior_setting: str | None) -> None:
+        """Take the layers that were tuned for that prior, if it has any for this encoder."""
+        if found := choose_tuning(prior_setting, self.encoder):
+            prior, tuning = found
+            self.replace_weights(tuning.weights)
+            self.attrs["tuned_for"] = prior.mark
 
 
 class TaggerModel(Model):

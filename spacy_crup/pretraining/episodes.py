@@ -48,26 +48,24 @@ class Episodes:
                 mentions.update(span.types)
                 for kind in span.types:
                     wordings[kind][text.wording(span)].append(index)
-        self._names = sorted(name for name in names if mentions[name] >= settings.shots)
+        self.names = sorted(name for name in names if mentions[name] >= settings.shots)
         self._families: dict[str, list[str]] = defaultdict(list)
-        for name in self._names:
+        for name in self.names:
             self._families[_family(name)].append(name)
-        self._terms = [
+        self.terms = [
             kind
             for kind in sorted(wordings.keys() - names)
             if len(wordings[kind]) >= settings.term_type_wordings
             and mentions[kind] < settings.term_type_mentions
         ]
-        if not self._names:
+        if not self.names:
             raise CrupError(
                 f"A corpus has no label with {settings.shots} mentions in varied texts, so there "
                 f"is nothing in it to learn a prior from."
             )
         # Square roots keep the commonest types and wordings from crowding out the rest.
-        self._term_weights = [len(wordings[kind]) ** 0.5 for kind in self._terms]
-        self._groups = {
-            kind: list(wordings[kind].values()) for kind in (*self._names, *self._terms)
-        }
+        self._term_weights = [len(wordings[kind]) ** 0.5 for kind in self.terms]
+        self._groups = {kind: list(wordings[kind].values()) for kind in (*self.names, *self.terms)}
         self._group_totals = {
             kind: list(accumulate(len(group) ** 0.5 for group in groups))
             for kind, groups in self._groups.items()
@@ -82,7 +80,7 @@ class Episodes:
             groups = generator.choices(self._groups[kind], cum_weights=totals, k=settings.shots)
             texts |= {generator.choice(group): is_lower for group in groups}
         rows = {kind: row for row, kind in enumerate(types)}
-        terms = [kind for kind in types if kind not in self._names]
+        terms = [kind for kind in types if kind not in self.names]
         wide = {
             kind: rows.pop(kind) for kind in terms if generator.random() < settings.compound_share
         }
@@ -104,12 +102,12 @@ class Episodes:
     def _draw_types(self) -> list[str]:
         settings, generator, types = self._settings, self._generator, [""]
         for _ in range(settings.types):
-            if self._terms and generator.random() >= settings.name_share:
-                types += generator.choices(self._terms, self._term_weights)
+            if self.terms and generator.random() >= settings.name_share:
+                types += generator.choices(self.terms, self._term_weights)
                 continue
             siblings = self._families.get(_family(types[-1]), [])
             is_sibling = len(siblings) > 1 and generator.random() < settings.sibling_share
-            types.append(generator.choice(siblings if is_sibling else self._names))
+            types.append(generator.choice(siblings if is_sibling else self.names))
         return list(dict.fromkeys(types[1:]))
 
 

@@ -1,4 +1,4 @@
-"""The recipe for a prior. The defaults are those of the fast one."""
+"""The recipe for a prior. The fast one has the defaults, and `tune_encoder`."""
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -30,6 +30,8 @@ class PriorSettings(Settings):
     """The fewest wordings that make a WordNet hypernym a type."""
     term_type_mentions: PositiveInt = 6000
     """A hypernym with this many mentions is too general to be one."""
+    tune_encoder: bool = False
+    """First tune the encoder's upper layers to classify the mentions. The file then holds them."""
     types: PositiveInt = 12
     """The number of types in a step."""
     shots: PositiveInt = 7

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Sequence
-from itertools import product
 from typing import NamedTuple, cast
 
 import torch
@@ -14,13 +13,12 @@ from spacy_crup.encoding.encoder import Encoder
 from spacy_crup.encoding.words import SHAPE_WIDTH, shapes_of
 from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
-from spacy_crup.nn.seeding import seeded
 from spacy_crup.nn.standardizer import VARIANCE_FLOOR
 from spacy_crup.nn.tags import transition_matrix
+from spacy_crup.pretraining.corpora import PriorCorpus
 from spacy_crup.pretraining.episodes import Episode, Episodes
 from spacy_crup.pretraining.settings import PriorSettings
-from spacy_crup.pretraining.texts import Annotated, TypedText, sample_texts
-from spacy_crup.pretraining.wordnet import WordNet
+from spacy_crup.pretraining.texts import TypedText
 from spacy_crup.prior.files import probe
 from spacy_crup.prior.network import EntityPrior
 from spacy_crup.prior.whitening import Whitening
@@ -33,8 +31,6 @@ _SHAPE = {"hidden_width", "embedding_width", "whitening_rank", "dilations", "tou
 
 
 class _Corpus(NamedTuple):
-    """An episode keeps to one corpus, since each leaves the others' types unmarked."""
-
     texts: list[TypedText]
     features: list[Tensor]
     episodes: Episodes
@@ -42,20 +38,14 @@ class _Corpus(NamedTuple):
 
 def pretrain(
     encoder: Encoder,
-    corpora: Sequence[Sequence[Annotated]],
-    wordnet: WordNet | None,
+    corpora: Sequence[PriorCorpus],
     settings: PriorSettings,
+    generator: random.Random,
     *,
-    foreign: Sequence[Sequence[Annotated]] = (),
-    seed: int,
+    is_multilingual: bool,
     on_progress: Callable[[str, int, int], None],
 ) -> EntityPrior:
-    """The `foreign` corpora are in other languages than WordNet, and make a multilingual prior."""
-    generator, read = random.Random(seed), []
-    settings = settings if foreign else settings.model_copy(update={"capitalized_share": 0.0})
-    for annotated, lexicon in [*product(corpora, [wordnet]), *product(foreign, [None])]:
-        texts = sample_texts(annotated, lexicon, settings, generator)
-        read.append(_Corpus(texts, [], Episodes(texts, lexicon, settings, generator)))
+    read = [_Corpus(texts, [], episodes) for texts, episodes in corpora]
     total = sum(len(one.texts) for one in read)
     for texts, features, _ in read:
         for batch in minibatch(texts, _ENCODED_AT_ONCE):
@@ -64,30 +54,29 @@ def pretrain(
             features += [text.compact().features for text in frozen]
     weights = [sum(map(len, corpus.features)) ** _CORPUS_POWER for corpus in read]
 
-    with seeded(seed):
-        shape = settings.model_dump(include=_SHAPE)
-        shape["is_multilingual"] = bool(foreign)
-        shape["whitening_rank"] = min(settings.whitening_rank, encoder.width)
-        prior = EntityPrior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR, **shape)
-        prior.to(encoder.device)
-        prior.probe = probe(encoder)
-        _observe(prior, generator.choices(read, weights, k=_OBSERVED_TEXTS), generator)
-        optimizer = torch.optim.AdamW(prior.parameters(), weight_decay=settings.weight_decay)
-        for step, corpus in enumerate(generator.choices(read, weights, k=settings.steps)):
-            on_progress("Training", step, settings.steps)
-            share = min((step + 1) / settings.warm_up_steps, 1 - step / settings.steps)
-            optimizer.param_groups[0]["lr"] = settings.learn_rate * share
-            episode = corpus.episodes.draw()
-            rows = [
-                _lower_cased(corpus.features[index], corpus.texts[index])
-                if is_lower and encoder.settings.word_shapes
-                else corpus.features[index]
-                for index, is_lower in episode.texts.items()
-            ]
-            episode_loss(prior, rows, episode, dropout=settings.dropout).backward()
-            torch.nn.utils.clip_grad_norm_(prior.parameters(), 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
+    shape = settings.model_dump(include=_SHAPE)
+    shape["is_multilingual"] = is_multilingual
+    shape["whitening_rank"] = min(settings.whitening_rank, encoder.width)
+    prior = EntityPrior(feature_width=encoder.width, variance_floor=VARIANCE_FLOOR, **shape)
+    prior.to(encoder.device)
+    prior.probe = probe(encoder)
+    _observe(prior, generator.choices(read, weights, k=_OBSERVED_TEXTS), generator)
+    optimizer = torch.optim.AdamW(prior.parameters(), weight_decay=settings.weight_decay)
+    for step, corpus in enumerate(generator.choices(read, weights, k=settings.steps)):
+        on_progress("Training", step, settings.steps)
+        share = min((step + 1) / settings.warm_up_steps, 1 - step / settings.steps)
+        optimizer.param_groups[0]["lr"] = settings.learn_rate * share
+        episode = corpus.episodes.draw()
+        rows = [
+            _lower_cased(corpus.features[index], corpus.texts[index])
+            if is_lower and encoder.settings.word_shapes
+            else corpus.features[index]
+            for index, is_lower in episode.texts.items()
+        ]
+        episode_loss(prior, rows, episode, dropout=settings.dropout).backward()
+        torch.nn.utils.clip_grad_norm_(prior.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
     on_progress("Training", settings.steps, settings.steps)
     return prior
 

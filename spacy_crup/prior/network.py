@@ -56,6 +56,11 @@ class EntityPrior(nn.Module):
         self.coefficients = nn.Parameter(torch.tensor([12.0, 0.0, -8.0]))
         self.register_buffer("probe", torch.zeros(feature_width))
 
+    @property
+    def mark(self) -> list[float]:
+        """Three of its weights, by which a copy is known."""
+        return self.coefficients.tolist()
+
     def forward(
         self, features: Tensor, layout: RaggedLayout, *, dropout: float = 0.0
     ) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,9 @@
 """Train a prior on entities for an encoder."""
 
+import random
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,17 @@ from spacy.training import Example
 from spacy_crup.corpus import ReadOptions, scan_corpus
 from spacy_crup.corpus.tokenizing import BlankTokenizer
 from spacy_crup.encoding.settings import EncoderSettings
+from spacy_crup.nn.seeding import seeded
 from spacy_crup.output import require_new_output, staged
 from spacy_crup.pipeline.gold import read_gold
 from spacy_crup.pipeline.model import EncoderModel
+from spacy_crup.pretraining.corpora import sample_corpora
 from spacy_crup.pretraining.settings import PriorSettings
 from spacy_crup.pretraining.texts import Annotated
 from spacy_crup.pretraining.training import pretrain
+from spacy_crup.pretraining.tuning import TUNED_DEPTH, tune
 from spacy_crup.pretraining.wordnet import WordNet
-from spacy_crup.prior.files import write_prior
+from spacy_crup.prior.files import Tuning, probe, write_prior
 
 
 def train_prior(
@@ -53,31 +58,42 @@ def train_prior(
     lexicon = None if wordnet is None else WordNet(Path(wordnet))
     (owner := EncoderModel(EncoderSettings(name=encoder))).download(lang)
     paths = [corpora] if isinstance(corpora, str | Path) else corpora
-    prior = pretrain(
-        owner.encoder,
-        [_read(path, lang, options) for path in paths],
-        lexicon,
-        recipe,
-        foreign=[_read(path, "xx", options) for path in foreign],
-        seed=seed,
-        on_progress=on_progress or (lambda stage, done, total: None),
-    )
+    generator, progress = random.Random(seed), on_progress or (lambda stage, done, total: None)
+    own = (_read(path, lang, options) for path in paths)
+    others = [_read(path, "xx", options) for path in foreign]
+    sampled = sample_corpora(own, others, lexicon, recipe, generator)
+    tuning = None
+    with seeded(seed):
+        if recipe.tune_encoder:
+            settings_to_tune = EncoderSettings(name=encoder, trained_depth=TUNED_DEPTH)
+            (tuned := EncoderModel(settings_to_tune)).download(lang)
+            tune(tuned.encoder, sampled, generator, partial(progress, "Tuning the encoder"))
+            tuning = Tuning(probe(owner.encoder), tuned.trained_weights)
+            owner.replace_weights(tuning.weights)
+        prior = pretrain(
+            owner.encoder,
+            sampled,
+            recipe,
+            generator,
+            is_multilingual=bool(foreign),
+            on_progress=progress,
+        )
     with staged(output, overwrite=False) as scratch:
-        write_prior(prior, scratch, about={"recipe": recipe.model_dump_json()})
+        write_prior(prior, scratch, tuning=tuning, about={"recipe": recipe.model_dump_json()})
 
 
 def _read(path: str | Path, lang: str, options: ReadOptions | None) -> list[Annotated]:
-    texts, partial = [], 0
+    texts, incomplete = [], 0
 
     def keep(doc: Doc) -> None:
-        nonlocal partial
+        nonlocal incomplete
         if (gold := read_gold(Example(doc, doc)).flat()).missing:
-            partial += 1
+            incomplete += 1
         elif gold.words:
             texts.append((gold.words, gold.entities))
 
     scan_corpus(path, BlankTokenizer(lang), options, on_doc=keep)
-    if partial:
-        message = f"{path}: texts left out, as not all their words are annotated: {partial:,}."
+    if incomplete:
+        message = f"{path}: texts left out, as not all their words are annotated: {incomplete:,}."
         warnings.warn(message, stacklevel=2)
     return texts

@@ -14,6 +14,7 @@ from spacy_crup.errors import CrupError
 from spacy_crup.nn.seeding import seeded
 from spacy_crup.pipeline.learner import Learner, learners
 from spacy_crup.pipeline.rules import RULES, last_recognizer
+from spacy_crup.prior.files import choose_tuning
 from spacy_crup.saved.conversion import is_solved, linear_config, move_scores
 from spacy_crup.settings import Settings
 from spacy_crup.workflow.learn.choice import LINEAR, Present, TaskFacts, choose_component
@@ -85,18 +86,18 @@ def _add(
     undo.callback(nlp.remove_pipe, name)
     if lender is not None:
         component.copy_encoder(lender)
-        if (prior := lender.find_prior()) is not None:
-            component.head.add_linear(component.head.linear_class.around(prior))
     return component
 
 
 def _encoder_lender(nlp: Language) -> Learner | None:
-    """The last of our components, unless it has no prior and the pipeline is English.
+    """The last of our components, unless its encoder has no prior and the pipeline is English.
 
     With a copy of its encoder, a pipeline goes on learning offline, on what its user chose.
     """
     last = next((one for one in reversed(learners(nlp)) if one.is_trained), None)
-    return last if last and (nlp.lang != "en" or last.find_prior() is not None) else None
+    if last is None or nlp.lang != "en" or last.find_prior() is not None:
+        return last
+    return last if choose_tuning(last.settings.prior, last.model.encoder) else None
 
 
 def _convert(nlp: Language, name: str, undo: ExitStack) -> Learner:
