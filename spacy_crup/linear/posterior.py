@@ -110,4 +110,4 @@ class Posterior(LinearScores):
 
     def erase_examples(self, labels: list[int]) -> None:
         super().erase_examples(labels)
-        self.information[labels], self.marked_sums[labels] = 0.0, 0.0
+        self.information[labels], self.marked_sums[labels], self.rival_means[labels] = 0.0, 0.0, 0.0

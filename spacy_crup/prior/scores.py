@@ -13,7 +13,7 @@ from spacy_crup.prior.network import EntityPrior
 
 # The variances, in squared logits, of the score that a word gets from the encoder's features and
 # from the prior's embedding, before any example has been fitted.
-FEATURE_VARIANCE = 8.0
+FEATURE_VARIANCE = 16.0
 EMBEDDING_VARIANCE = 4.0
 #: The variance of the difference between a word's B and I scores, as a share of those.
 BOUNDARY_SHARE = 0.3
