@@ -121,7 +121,13 @@ class FscilRecognizer(GradientLearner):
         )
 
     def _open_block(self, golds: Sequence[Gold]) -> None:
-        indices = self.table.own_indices(self.plan.labels)
-        self.head.open_block(indices, protect=self.settings.protect_old_labels)
-        if (network := self.head.blocks[-1].network) is not None:
-            draw_in_secret(network, golds)
+        head, indices = self.head, self.table.own_indices(self.plan.labels)
+        scored = [block.labels for block in (head.imported, *head.blocks) if block is not None]
+        head.open_block(indices, protect=self.settings.protect_old_labels)
+        block = head.blocks[-1]
+        if block.network is not None:
+            draw_in_secret(block.network, golds)
+        elif self.model.encoder.upper is not None:
+            # At a rate that suits the encoder, zeros would stay near zero and pass it no gradient.
+            draw_in_secret(block.output, golds)
+            block.silence(set().union(*scored))

@@ -12,7 +12,7 @@ from spacy_crup.papers.training.context import ContextNetwork
 
 
 class TaskBlock(nn.Module):
-    """What one task learned: B and I scores for its labels. It starts as all zeros."""
+    """What one task learned: B and I scores for its labels."""
 
     def __init__(
         self, feature_width: int, settings: CrfHeadSettings, *, labels: list[int], hidden_width: int
@@ -28,6 +28,12 @@ class TaskBlock(nn.Module):
     def forward(self, features: Tensor, layout: RaggedLayout) -> Tensor:
         """(words, feature_width) to (words, 2 * labels)."""
         return self.output(features if self.network is None else self.network(features, layout))
+
+    @torch.no_grad()
+    def silence(self, labels: set[int]) -> None:
+        """Add nothing to the scores of these labels."""
+        rows = [label in labels for label in self.labels for _ in "BI"]
+        self.output.weight[rows] = self.output.bias[rows] = 0.0
 
 
 class ImportedBlock(nn.Module):
