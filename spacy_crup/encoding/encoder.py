@@ -68,10 +68,11 @@ class Encoder(ABC):
         """Tells apart encoders whose frozen stages differ."""
 
     @property
-    def _reading(self) -> tuple[int, ...]:
+    def _reading(self) -> tuple[object, ...]:
         """What decides a word's features besides the weights and the taps."""
         settings = self.settings
-        return self.window, settings.passage, settings.word_shapes, settings.join_characters
+        cutting = (self.wordpieces.vocabulary, self.window, settings.passage)
+        return (*cutting, settings.word_shapes, settings.join_characters)
 
     @abstractmethod
     def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Any
 
 import torch
@@ -50,10 +50,11 @@ class TransformerEncoder(Encoder):
 
     @cached_property
     def fingerprint(self) -> bytes:
-        digest = blake2b(repr((self.frozen_taps, self.boundary, self._reading)).encode())
+        config = self.lower.transformer.config.to_json_string()
+        digest = sha256(repr((self.frozen_taps, self.boundary, self._reading, config)).encode())
         for weight in self.lower.parameters():
             if not weight.requires_grad:
-                digest.update(weight.flatten()[-64:].cpu().numpy().tobytes())
+                digest.update(weight.flatten().cpu().numpy())
         return digest.digest()
 
     def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:

@@ -13,10 +13,8 @@ from spacy_crup.nn.tags import OUTSIDE
 # The sums run on rescaled probabilities, where a step is one matrix product. A finite score is
 # kept within this many nats of its word's best, so that no possible path underflows to zero.
 _WIDEST_GAP = 200.0
-# One step of a loop over positions takes about as long as this many of a scan's additions.
+# One step of a loop over positions takes about as long as this many of a scan's operations.
 _STEP_COST = 2000
-# Summing probabilities makes each of those additions this many times dearer than taking the best.
-_SUM_COST = 5
 
 
 class LinearChain:
@@ -33,26 +31,12 @@ class LinearChain:
     @cached_property
     def log_partition(self) -> Tensor:
         """The log of the summed weight of all paths: (texts,)."""
-        _, scales = self._forward
-        per_word = self.layout.from_steps(scales).squeeze(1).log() + self._shift.squeeze(1)
-        return self.layout.sum(per_word)
+        return self.layout.sum(self._forward.sum(dim=1).log() + self._shift.squeeze(1))
 
     @cached_property
     def marginals(self) -> Tensor:
         """Each word's tag probabilities, by the forward-backward algorithm: (words, tags)."""
-        needs_gradient = self._gaps.requires_grad or self._moves.requires_grad
-        is_half_done = "_forward" in vars(self)  # As it is once `log_partition` has been read.
-        if self._suits_scan(_SUM_COST) and not (needs_gradient or is_half_done):
-            return scan.marginals(self._potentials(self._gaps))
-        prefixes, _ = self._forward
-        backward_moves = self._moves.T
-        suffixes = [torch.ones_like(prefixes[-1])]
-        for step in range(len(prefixes) - 1, 0, -1):
-            suffix = (suffixes[-1] * self._weights[step]) @ backward_moves
-            suffix = suffix / suffix.sum(dim=1, keepdim=True)
-            ending = len(prefixes[step - 1]) - len(suffix)
-            suffixes.append(pad(suffix, (0, 0, 0, ending), value=1.0) if ending else suffix)
-        joint = self.layout.from_steps(prefixes) * self.layout.from_steps(suffixes[::-1])
+        joint = self._forward * self._backward()
         return joint / joint.sum(dim=1, keepdim=True)
 
     def local_log_marginals(self) -> Tensor:
@@ -87,8 +71,9 @@ class LinearChain:
     @property
     def argmax(self) -> Tensor:
         """The best path of each text: (words,)."""
-        if self._suits_scan():
-            return scan.best_path(self._potentials(self.emissions).detach())
+        if self._suits_scan:
+            scores = self._entering(self.transitions.double()) + self.emissions.T.contiguous()
+            return scan.best_path(scores)
         return self.topk(1)[0][0]
 
     @torch.no_grad()
@@ -119,30 +104,48 @@ class LinearChain:
         longest_first = self.layout.by_step(self.layout.texts)[0]
         return paths, totals[longest_first.argsort()].T
 
-    def _suits_scan(self, cost: int = 1) -> bool:
-        """Whether a scan beats a loop, as it does for a few long texts with few tags."""
+    @cached_property
+    def _suits_scan(self) -> bool:
+        """A scan beats a loop for a few long texts with few tags, but passes no gradient."""
+        scores = (self.emissions, self.transitions)
+        if torch.is_grad_enabled() and any(one.requires_grad for one in scores):
+            return False
         words, tags = self.emissions.shape
-        return cost * words * tags**3 < _STEP_COST * max(self.layout.lengths)
+        return words * tags**3 < _STEP_COST * max(self.layout.lengths)
 
-    def _potentials(self, emissions: Tensor) -> Tensor:
-        """All texts as one chain, in which each starts as if after O: (words, from tag, to tag)."""
-        starts = self.layout.starts[:, None, None]
-        moves = torch.where(starts, self.transitions[OUTSIDE], self.transitions)
-        return moves.double() + emissions[:, None, :]
+    def _entering(self, transitions: Tensor) -> Tensor:
+        """All texts as one chain, in which each starts as if after O: (from tag, to tag, words)."""
+        moves = transitions[..., None]
+        return torch.where(self.layout.starts, moves[OUTSIDE], moves)
 
     @cached_property
-    def _forward(self) -> tuple[list[Tensor], list[Tensor]]:
-        """For each step, the prefix weights rescaled to sum to one, and the scale taken out."""
-        prefixes: list[Tensor] = []
-        scales = []
-        for weights in self._weights:
-            arriving = (
-                prefixes[-1][: len(weights)] @ self._moves if prefixes else self._moves[OUTSIDE]
-            )
-            prefix = arriving * weights
-            scales.append(prefix.sum(dim=1, keepdim=True))
-            prefixes.append(prefix / scales[-1])
-        return prefixes, scales
+    def _forward(self) -> Tensor:
+        """The weight of the paths to each word and tag, if those before it weigh 1."""
+        if self._suits_scan:
+            return scan.forward(self._matrices)
+        first, *others = self._weights
+        prefixes = [self._moves[OUTSIDE] * first]
+        for weights in others:
+            before = prefixes[-1][: len(weights)]
+            prefixes.append(before / before.sum(dim=1, keepdim=True) @ self._moves * weights)
+        return self.layout.from_steps(prefixes)
+
+    def _backward(self) -> Tensor:
+        """In proportion to the weight of the paths after each word and tag."""
+        if self._suits_scan:
+            return scan.backward(self._matrices)
+        steps, backward_moves = self._weights, self._moves.T
+        suffixes = [torch.ones_like(steps[-1])]
+        for step in range(len(steps) - 1, 0, -1):
+            suffix = (suffixes[-1] * steps[step]) @ backward_moves
+            suffix = suffix / suffix.sum(dim=1, keepdim=True)
+            ending = len(steps[step - 1]) - len(suffix)
+            suffixes.append(pad(suffix, (0, 0, 0, ending), value=1.0) if ending else suffix)
+        return self.layout.from_steps(suffixes[::-1])
+
+    @cached_property
+    def _matrices(self) -> Tensor:
+        return self._entering(self._moves) * self._gaps.T.contiguous().exp()
 
     @cached_property
     def _shift(self) -> Tensor:

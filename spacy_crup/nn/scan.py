@@ -3,8 +3,8 @@
 Both recursions are chains of matrix products in a semiring, and products can be taken in pairs.
 That costs a factor of the tag count in arithmetic, and saves a Python step for every word.
 
-`potentials` (words, from tag, to tag) are the scores of entering each word. Those of the first word
-are the same from every tag.
+The matrices (from tag, to tag, words) stand for entering each word. That of the first word is the
+same from every tag. Words come last, since the arithmetic is vectorized along that axis.
 """
 
 from collections.abc import Callable
@@ -12,33 +12,45 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-#: The semiring's sum over a dimension: `torch.amax` or `torch.logsumexp`.
-Total = Callable[[Tensor, int], Tensor]
+#: The semiring's products of two stacks of matrices.
+Product = Callable[[Tensor, Tensor], Tensor]
 
 
-def best_path(potentials: Tensor) -> Tensor:
+def best_path(scores: Tensor) -> Tensor:
     """The tags with the highest total score: (words,)."""
-    prefixes = _prefixes(potentials, torch.amax)
-    pointers = (prefixes[:-1, :, None] + potentials).argmax(dim=1)
-    path = [int(prefixes[-1].argmax())]
+    prefixes = _prefixes(scores, _best_product, start=0.0)
+    pointers = (prefixes[:, None, :-1] + scores).argmax(dim=0).T
+    path = [int(prefixes[:, -1].argmax())]
     for sources in reversed(pointers[1:].tolist()):
         path.append(sources[path[-1]])
-    return torch.tensor(path[::-1], device=potentials.device)
+    return torch.tensor(path[::-1], device=scores.device)
 
 
-def marginals(potentials: Tensor) -> Tensor:
-    """Each word's tag probabilities: (words, tags)."""
-    prefixes = _prefixes(potentials, torch.logsumexp)[1:]
-    suffixes = _prefixes(potentials.flip(0).mT, torch.logsumexp).flip(0)[1:]
-    return (prefixes + suffixes).softmax(dim=1)
+def forward(weights: Tensor) -> Tensor:
+    """The weight of the paths to each word and tag, if those before it weigh 1: (words, tags)."""
+    before = _prefixes(weights, _rescaled_product, start=1 / len(weights))[:, None, :-1]
+    return (before * weights).sum(dim=0).T
 
 
-def _prefixes(matrices: Tensor, total: Total) -> Tensor:
-    """Row `i` is a row of zeros times the first `i` matrices: (matrices + 1, tags)."""
-    rows = matrices.new_zeros(len(matrices) + 1, matrices.shape[2])
-    firsts, seconds = matrices[0::2], matrices[1::2]
-    if len(seconds):
-        pairs = total(firsts[: len(seconds), :, :, None] + seconds[:, None], 2)
-        rows[0::2] = _prefixes(pairs, total)
-    rows[1::2] = total(rows[0:-1:2, :, None] + firsts, 1)
-    return rows
+def backward(weights: Tensor) -> Tensor:
+    """In proportion to the weight of the paths after each word and tag: (words, tags)."""
+    return _prefixes(weights.flip(2).transpose(0, 1), _rescaled_product, start=1.0).T.flip(0)[1:]
+
+
+def _prefixes(matrices: Tensor, product: Product, *, start: float) -> Tensor:
+    """Column `i` is a vector of `start` times the first `i` matrices: (tags, matrices + 1)."""
+    vectors = matrices.new_full((len(matrices), matrices.shape[2] + 1), start)
+    firsts, seconds = matrices[..., 0::2], matrices[..., 1::2]
+    if count := seconds.shape[2]:
+        vectors[:, 0::2] = _prefixes(product(firsts[..., :count], seconds), product, start=start)
+    vectors[:, 1::2] = product(vectors[None, :, 0:-1:2], firsts)[0]
+    return vectors
+
+
+def _best_product(left: Tensor, right: Tensor) -> Tensor:
+    return (left[:, :, None] + right).amax(dim=1)
+
+
+def _rescaled_product(left: Tensor, right: Tensor) -> Tensor:
+    product = (left[:, :, None] * right).sum(dim=1)
+    return product / product.sum(dim=(0, 1))

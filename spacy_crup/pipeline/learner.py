@@ -23,6 +23,7 @@ from spacy_crup.pipeline.label_table import as_labels, check_name, twin_of
 from spacy_crup.pipeline.lessons import UpdateLesson
 from spacy_crup.pipeline.meta import refresh_meta
 from spacy_crup.pipeline.ordinary import borrowed_golds, ordinary_golds, standardize
+from spacy_crup.pipeline.ordinary_cache import preload
 from spacy_crup.pipeline.recognizer import Recognizer
 from spacy_crup.pipeline.scorer import score_examples
 from spacy_crup.pipeline.task import Progress, Run, TaskPlan
@@ -340,7 +341,9 @@ class Learner(Recognizer):
         """Unannotated texts that count against a new label, unless it is common in them."""
         prior, lang = self.head.linear and self.head.linear.prior, self.nlp.lang
         borrowed = borrowed_golds(lang) if prior and prior.arguments["is_multilingual"] else ()
-        return [*ordinary_golds(lang), *borrowed, *self.task.negatives]
+        shipped = [*ordinary_golds(lang), *borrowed]
+        preload(self.model.encoder_model, [gold.words for gold in shipped])
+        return [*shipped, *self.task.negatives]
 
     def _add_linear_scores(self) -> None:
         """Unless the head has them: on the prior, or else on the features alone."""

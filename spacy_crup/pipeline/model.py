@@ -71,6 +71,13 @@ class EncoderModel(Model):
             _ENCODERS[self] = (weights, encoder)
         return encoder
 
+    @property
+    def size_bytes(self) -> int:
+        """That of the weights and the vocabulary."""
+        int8, owner = self.attrs["int8"], cast(Any, self.layers[0])
+        weights = len(int8["graph"]) if int8 else _size_of(owner.transformer)
+        return weights + len(self.encoder.wordpieces.vocabulary.tokenizer_json)
+
     def use_int8(self, int8: Int8Model) -> None:
         """Run and save `int8` from now on, and let go of the float weights."""
         self.attrs["int8"] = int8
@@ -131,6 +138,10 @@ class TaggerModel(Model):
             raise CrupError("The component has no encoder until it learns its first label.")
         return self.encoder_model.encoder
 
+    @property
+    def size_bytes(self) -> int:
+        return self.encoder_model.size_bytes + _size_of(self.head)
+
     def build(self) -> None:
         """Make the head, once the encoder has its weights."""
         self.head.build(self.encoder_model.encoder.width)
@@ -159,6 +170,10 @@ class TaggerModel(Model):
         """Take back what `copy_state` gave, in place."""
         for name, tensor in self.trained_state().items():
             tensor.copy_(state[name])
+
+
+def _size_of(module: torch.nn.Module) -> int:
+    return sum(tensor.nbytes for tensor in module.state_dict().values())
 
 
 def _empty_transformer(name: str) -> Model:

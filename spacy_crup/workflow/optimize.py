@@ -13,7 +13,8 @@ from spacy_crup.pipeline.learner import Learner, learners
 from spacy_crup.report import Comparison
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.intended import IntendedChanges
-from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
+from spacy_crup.workflow.compare.ordinary import ordinary_docs
+from spacy_crup.workflow.compare.snapshot import Texts, take_snapshot
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.history import record_step, steps
 from spacy_crup.workflow.outcome import outcome

@@ -136,5 +136,5 @@ def test_the_scan_and_the_loop_agree(lengths, scale, seeded, monkeypatch):
     for step_cost in (0, torch.inf):
         monkeypatch.setattr("spacy_crup.nn.crf._STEP_COST", step_cost)
         fixed = LinearChain(emissions, chain.transitions.detach(), chain.layout)
-        results.append((fixed.argmax, fixed.marginals))
+        results.append((fixed.argmax, fixed.marginals, fixed.log_partition))
     assert_close(*results)

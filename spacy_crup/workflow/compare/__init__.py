@@ -14,8 +14,9 @@ from spacy_crup.report.measurements import Watch
 from spacy_crup.workflow.compare.evidence import nested_labels
 from spacy_crup.workflow.compare.intended import IntendedChanges, changes_between, was_learned
 from spacy_crup.workflow.compare.new_labels import judge_new_labels
+from spacy_crup.workflow.compare.ordinary import ordinary_docs
 from spacy_crup.workflow.compare.samples import fit_of, ordinary_sample, own_sample
-from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, ordinary_docs, take_snapshot
+from spacy_crup.workflow.compare.snapshot import Snapshot, Texts, take_snapshot
 from spacy_crup.workflow.compare.watching import watch
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.load import load

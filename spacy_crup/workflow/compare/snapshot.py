@@ -10,9 +10,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_crup.annotations import Entity
-from spacy_crup.ordinary import read_ordinary
+from spacy_crup.pipeline.learner import learners
 from spacy_crup.report.measurements import Cost
 from spacy_crup.scoring import Annotation, Prediction, annotations_of
+from spacy_crup.workflow.compare.ordinary import OrdinaryReader
 from spacy_crup.workflow.compare.watching import Memory, memory_of
 from spacy_crup.workflow.evaluate import entity_labels, predict
 
@@ -45,6 +46,10 @@ class Texts:
     def ordinary_annotations(self) -> Sequence[Annotation]:
         return [Annotation(doc, ()) for doc in self.ordinary]
 
+    @cached_property
+    def predict_ordinary(self) -> OrdinaryReader:
+        return OrdinaryReader(self.ordinary)
+
 
 class Found(NamedTuple):
     """For each doc of one body of text, the prediction, and those of its entities that count."""
@@ -63,11 +68,6 @@ class Snapshot:
     memory: Memory
 
 
-def ordinary_docs(nlp: Language) -> list[Doc]:
-    """The part of the package's ordinary text that no model is trained on."""
-    return [nlp.make_doc(text) for text in read_ordinary(nlp.lang or "", "report")]
-
-
 def take_snapshot(nlp: Language, texts: Texts, *, flat: bool = False) -> Snapshot:
     """Run `nlp` on unannotated copies of `texts`. If `flat`, look only at `doc.ents`."""
 
@@ -81,13 +81,19 @@ def take_snapshot(nlp: Language, texts: Texts, *, flat: bool = False) -> Snapsho
     predictions = predict(nlp, docs)
     seconds = perf_counter() - started
     own = examples = found(texts.annotations, predictions)
-    ordinary = found(texts.ordinary_annotations, predict(nlp, texts.ordinary))
+    ordinary = found(texts.ordinary_annotations, texts.predict_ordinary(nlp))
     if not texts.only_examples:
         examples = found(texts.examples, predict(nlp, (gold.doc for gold in texts.examples)))
-    # The string table grows with every text read, which says nothing about the pipeline.
-    size_bytes = len(nlp.to_bytes(exclude=["strings"]))
     # A custom component may set entities without declaring any label.
     seen = {entity.label for in_doc in own.entities + ordinary.entities for entity in in_doc}
-    cost = Cost(words_per_second=sum(map(len, docs)) / seconds, size_bytes=size_bytes)
+    cost = Cost(words_per_second=sum(map(len, docs)) / seconds, size_bytes=_size_of(nlp))
     labels = frozenset(entity_labels(nlp) | seen)
     return Snapshot(labels, cost, own, ordinary, examples, memory_of(nlp))
+
+
+def _size_of(nlp: Language) -> int:
+    """Without the string table, which grows with every text that is read."""
+    # To serialize an encoder would take a second, and several times its memory.
+    models = {one.name: one.model for one in learners(nlp) if one.model.is_initialized}
+    others = len(nlp.to_bytes(exclude=["strings", *models]))
+    return others + sum(model.size_bytes for model in models.values())

@@ -25,7 +25,8 @@ from spacy_crup.report.wording import listed
 from spacy_crup.scoring import Annotation, Prediction
 from spacy_crup.workflow.compare import compare_snapshots
 from spacy_crup.workflow.compare.intended import IntendedChanges
-from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
+from spacy_crup.workflow.compare.ordinary import ordinary_docs
+from spacy_crup.workflow.compare.snapshot import Texts, take_snapshot
 from spacy_crup.workflow.copying import private_copy
 from spacy_crup.workflow.data import Data, as_corpus
 from spacy_crup.workflow.distill.denials import Denials, corrected_labels, denial_of

@@ -19,7 +19,8 @@ from spacy_crup.scoring import Annotation, Region, Scores
 from spacy_crup.workflow.compare import compare_snapshots, protected_labels
 from spacy_crup.workflow.compare.evidence import caveats_for
 from spacy_crup.workflow.compare.intended import coming_changes
-from spacy_crup.workflow.compare.snapshot import Texts, ordinary_docs, take_snapshot
+from spacy_crup.workflow.compare.ordinary import ordinary_docs
+from spacy_crup.workflow.compare.snapshot import Texts, take_snapshot
 from spacy_crup.workflow.learn.cross_validation import Fit, annotate, cross_validate
 
 _CHECKED_WORDS = 2000
