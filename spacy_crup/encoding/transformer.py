@@ -54,7 +54,7 @@ class TransformerEncoder(Encoder):
         digest = sha256(repr((self.frozen_taps, self.boundary, self._reading, config)).encode())
         for weight in self.lower.parameters():
             if not weight.requires_grad:
-                digest.update(weight.flatten().cpu().numpy())
+                digest.update(weight.flatten().cpu().numpy().data)
         return digest.digest()
 
     def run_lower(self, windows: Sequence[Window], wanted: set[int]) -> Iterator[BatchStates]:

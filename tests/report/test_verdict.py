@@ -7,7 +7,6 @@ import spacy
 import torch
 
 import spacy_crup
-from spacy_crup.workflow.compare import snapshot
 from spacy_crup.workflow.history import record_step
 from tests.support.tiny import toy_docs
 from tests.support.training import TOKEN, marked, teach, toy_texts
@@ -16,6 +15,7 @@ PEOPLE = [f"Person{number}" for number in range(40)]
 PLACES = [f"Place{number}" for number in range(40)]
 PILLS = [f"Pill{number}" for number in range(60)]
 FILLER = "and nothing else happened on that day or the next"
+READ_ORDINARY = "spacy_crup.workflow.compare.ordinary.read_ordinary"
 ORDINARY = [f"{who} went to {where} {FILLER}" for who, where in zip(PEOPLE, PLACES, strict=True)]
 OWN = [f"{PEOPLE[index]} took {pill} {FILLER}" for index, pill in enumerate(PILLS[:30])]
 GOLD = [f"he took {pill} {FILLER}" for pill in PILLS] + [FILLER] * 60
@@ -36,7 +36,7 @@ def without(phrases, words):
 
 @pytest.fixture
 def ordinary(monkeypatch):
-    monkeypatch.setattr(snapshot, "read_ordinary", lambda lang, part: {"report": ORDINARY}[part])
+    monkeypatch.setattr(READ_ORDINARY, lambda lang, part: {"report": ORDINARY}[part])
 
 
 @pytest.fixture(scope="module")
@@ -256,7 +256,7 @@ def test_learn_says_whether_a_correction_took(trained_folders):
 
 
 def test_learn_counts_what_a_known_label_loses_away_from_its_examples(trained_folders, monkeypatch):
-    monkeypatch.setattr(snapshot, "read_ordinary", lambda lang, part: toy_texts(60))
+    monkeypatch.setattr(READ_ORDINARY, lambda lang, part: toy_texts(60))
     nlp = spacy.load(trained_folders["fscil_crf_ner"])
     nowhere = toy_docs(nlp.vocab, 60, [], seed=1)
     result = teach(nlp, nowhere, labels=["LOC"], measure=True).comparison
