@@ -2,6 +2,7 @@ import json
 
 import pytest
 import spacy
+from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_crup.annotations import Entity
@@ -186,3 +187,24 @@ def test_the_json_fields_are_the_documented_ones(old, new):
             {"start": 9, "end": 16, "label": "DRUG"},
         ],
     }
+
+
+def test_a_stock_pipeline_reads_the_ordinary_text_once_whatever_it_puts_into_a_doc():
+    read = []
+
+    @Language.component("keeping_spans")
+    def keeping_spans(doc):
+        read.append(doc.text)
+        doc.user_data["first"] = doc[:1]  # A span cannot be copied.
+        return doc
+
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("keeping_spans")
+    texts = Texts(raw(nlp, ["x"]), ordinary=raw(nlp, ["Take Xanax"]))
+    found = [take_snapshot(nlp, texts).ordinary.entities]
+    for label, word, is_first in (("DRUG", "Xanax", False), ("VERB", "Take", True)):
+        ruler = nlp.add_pipe("entity_ruler", label, first=is_first or None)
+        ruler.add_patterns([{"label": label, "pattern": word}])
+        found.append(take_snapshot(nlp, texts).ordinary.entities)
+        assert read.count("Take Xanax") == 1 + is_first
+    assert [[one.label for one in own] for (own,) in found] == [[], ["DRUG"], ["VERB", "DRUG"]]

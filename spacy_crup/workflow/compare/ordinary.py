@@ -1,7 +1,6 @@
 """The package's ordinary text, on which a pipeline is run before and after it changes."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -25,21 +24,25 @@ def ordinary_docs(nlp: Language) -> list[Doc]:
 
 
 class OrdinaryReader:
-    """Only our own components ever change, so those that come before them read the docs once."""
+    """If components are only appended to a stock pipeline, that reads the docs once.
+
+    Its docs are handed on, and not copied, since a component may have put anything into them.
+    """
 
     def __init__(self, docs: Sequence[Doc]) -> None:
         self._docs = docs
+        #: A pipeline and its components, none of which learning changes, and what they have read.
         self._readers: list[object] = []
         self._read_docs: list[Doc] = []
 
     def __call__(self, nlp: Language) -> list[Prediction]:
-        pipes = [pipe for _, pipe in nlp.pipeline]
-        base = list(takewhile(lambda pipe: not isinstance(pipe, _OURS), pipes))
-        if self._readers != [nlp, *base]:
-            self._readers, docs = [nlp, *base], [unannotated(doc, nlp) for doc in self._docs]
-            self._read_docs = _run(nlp, base, docs)
-        docs = _run(nlp, pipes[len(base) :], [doc.copy() for doc in self._read_docs])
-        return list(map(Prediction.of, docs))
+        readers: list[object] = [nlp, *(pipe for _, pipe in nlp.pipeline)]
+        done, docs = self._readers, self._read_docs
+        if not done or readers[: len(done)] != done:
+            done, docs = [nlp], [unannotated(doc, nlp) for doc in self._docs]
+        self._read_docs = _run(nlp, readers[len(done) :], docs)
+        self._readers = [] if any(isinstance(one, _OURS) for one in readers) else readers
+        return list(map(Prediction.of, self._read_docs))
 
 
 def _run(nlp: Language, pipes: Sequence[object], docs: list[Doc]) -> list[Doc]:
