@@ -41,6 +41,13 @@ def average_f1(
     )
 
 
+def f1_where_held(docs: Sequence[Doc], predicted: Sequence[Sequence[Entity]], label: str) -> float:
+    """A type's F1 on the docs that hold it, which tells a collapse from a lack of precision."""
+    held = [at for at, doc in enumerate(docs) if any(one.label_ == label for one in doc.ents)]
+    found = [predicted[at] for at in held]
+    return score_entities([docs[at] for at in held], found, [label]).micro.f1
+
+
 def strays(
     docs: Sequence[Doc], predicted: Iterable[Sequence[Entity]], labels: Sequence[str]
 ) -> float | None:

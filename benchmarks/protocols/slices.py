@@ -13,7 +13,7 @@ from benchmarks.tasks import greedy_slices, holding_slices, latin_orders, random
 from spacy_crup.errors import CrupError
 from spacy_crup.scoring import score_entities
 
-_FIGURES = ("f1", "macro_f1", "af1", "newest_f1", "forgetting", "seconds")
+_FIGURES = ("f1", "macro_f1", "af1", "newest_f1", "newest_held_f1", "forgetting", "seconds")
 _DEALERS = {"slices": random_slices, "greedy": greedy_slices, "holding": holding_slices}
 
 
@@ -52,6 +52,7 @@ def run_slices(
             row |= metrics.figures_of(score_entities(scored, predicted, order[:step]))
             row["af1"] = metrics.average_f1(scored, predicted, order, step)
             row["newest_f1"] = row["per_label"][order[step - 1]]
+            row["newest_held_f1"] = metrics.f1_where_held(scored, predicted, order[step - 1])
             row |= remarks(learner)
         experiment.log(f"Step {step} of {len(order)}: {metrics.progress_line(row)}")
         return row
