@@ -23,7 +23,7 @@ from spacy_crup.papers.crup.settings import CrupSettings
 from spacy_crup.papers.training.component import GradientLearner, GradientTask
 from spacy_crup.papers.training.margins import choose_caution
 from spacy_crup.papers.training.secrecy import draw_in_secret
-from spacy_crup.papers.training.teacher import widen
+from spacy_crup.papers.training.teacher import Teacher, widen
 from spacy_crup.pipeline.gold import Gold, count_words, in_gold_entity, sample_of
 from spacy_crup.prior.scores import Design
 
@@ -130,12 +130,17 @@ class CrupRecognizer(GradientLearner):
         encoder = self.model.encoder
         texts, allowed = self._views(golds)
         layout = RaggedLayout.of(texts, encoder.device)
+        teacher, earlier = self.task.teacher if self.settings.relabel else None, None
+        if teacher is not None and teacher.upper is not None:
+            with teacher.with_next_dropout():
+                earlier = encoder.forward_trained(texts, teacher.upper)
         features = encoder.forward_trained(texts, encoder.upper)
         shifts = self._replay(features.detach(), layout, allowed)
         shifted = features + shifts
         # The prior is frozen, so one pass serves the student, the teacher and `finish_update`.
         design = self.head.read(shifted, layout)
-        targets = self._relabel(texts, layout, shifted, shifts, design, allowed)
+        inputs = (shifted, layout, design) if earlier is None else (earlier + shifts, layout, None)
+        targets = self._relabel(teacher, *inputs, allowed)
         classes = self._classes(*targets)
         # Replayed words show how old classes drift, but must not define them.
         real_classes = classes.masked_fill(shifts.any(dim=1), NO_CLASS)
@@ -188,22 +193,19 @@ class CrupRecognizer(GradientLearner):
     @torch.no_grad()
     def _relabel(
         self,
-        texts: Sequence[FrozenText],
+        teacher: Teacher | None,
+        features: Tensor,
         layout: RaggedLayout,
-        shifted: Tensor,
-        shifts: Tensor,
         design: Design | None,
         allowed: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Soft targets: the gold, and the teacher's probabilities where the gold is silent."""
-        tag_count, teacher = allowed.shape[1], self.task.teacher
-        if teacher is None or not self.settings.relabel:
-            all_outside = widen(shifted.new_ones(len(shifted), 1), tag_count)
+        tag_count = allowed.shape[1]
+        if teacher is None:
+            all_outside = widen(features.new_ones(len(features), 1), tag_count)
             return relabel(all_outside, allowed, torch.ones_like(allowed[0]))
-        if teacher.upper is not None:
-            shifted = self.model.encoder.forward_trained(texts, teacher.upper) + shifts
-            design = None
-        chain = teacher.head(shifted, layout, design)
+        with teacher.with_next_dropout():
+            chain = teacher.head(features, layout, design)
         if self.settings.sequence_loss:
             probabilities = marginals_around(chain, in_gold_entity(allowed))
         else:

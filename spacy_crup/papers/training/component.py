@@ -1,8 +1,7 @@
 """A component that learns by gradient steps. Each paper gives the loss of a batch."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -19,7 +18,7 @@ from spacy_crup.papers.training.loop import descend
 from spacy_crup.papers.training.margins import AMPLE_MENTIONS, logit_margins
 from spacy_crup.papers.training.ordinary_loss import OrdinaryLoss
 from spacy_crup.papers.training.settings import GradientSettings
-from spacy_crup.papers.training.teacher import Teacher
+from spacy_crup.papers.training.teacher import Teacher, dropout_in
 from spacy_crup.pipeline.features import mention_embeddings
 from spacy_crup.pipeline.gold import Gold, allowed_tags
 from spacy_crup.pipeline.learner import Learner
@@ -93,7 +92,7 @@ class GradientLearner(Learner):
             batch = [gold for gold in batch if not gold.is_raw]
         if not (batch and self.task.is_running):
             return 0.0
-        with self._training_mode():
+        with dropout_in(self.head, self.model.encoder.upper):
             loss = self._loss(batch)
         if not loss.isfinite():
             self.model.clear_gradients()
@@ -174,18 +173,6 @@ class GradientLearner(Learner):
         evidence = (self.plan.mentions_per_label / _NETWORK_MENTIONS) ** 2
         # Without linear scores, the network is all that can learn.
         return evidence / (1 + evidence) if self.task.trains_linear else 1.0
-
-    @contextmanager
-    def _training_mode(self) -> Iterator[None]:
-        """Dropout is on within the block, and off everywhere else."""
-        modules = [one for one in (self.head, self.model.encoder.upper) if one is not None]
-        try:
-            for module in modules:
-                module.train()
-            yield
-        finally:
-            for module in modules:
-                module.eval()
 
     def _allowed(self, golds: Sequence[Gold], annotated: Sequence[str]) -> Tensor:
         taught = self.head.taught_tags
