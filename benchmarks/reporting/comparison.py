@@ -1,7 +1,7 @@
 """Several results of one scenario side by side, with how each was measured."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,14 +63,17 @@ def to_markdown(
     return "\n\n".join([*map(markdown, tables[kept]), "\n".join(details), "</details>"])
 
 
+def quoted_tables(scenario: Scenario) -> Iterator[dict[str, Any]]:
+    published = tomllib.loads(Path(__file__).with_name("published.toml").read_text("utf-8"))
+    return (one for one in published["tables"] if (*one["scenario"], "test", "") == scenario)
+
+
 def quoted_rows(scenario: Scenario) -> list[dict[str, Any]]:
     """The papers' test scores, as rows like those of a comparison."""
-    published = tomllib.loads(Path(__file__).with_name("published.toml").read_text("utf-8"))
     return [
         {"name": f"*{name} (quoted: {table['paper']})*"}
         | {key: figure / 100 for key, figure in zip(table["figures"], figures, strict=True)}
-        for table in published["tables"]
-        if (*table["scenario"], "test", "") == scenario
+        for table in quoted_tables(scenario)
         for name, figures in table["rows"].items()
     ]
 
@@ -108,7 +111,7 @@ def _slices(result: Result) -> dict[str, Any]:
         columns = [(key, _QUOTED_STEPS[types]) for key in ("f1", "af1")]
     # A paper's config forgets the old types, so its F1 cannot show whether the new one is learned.
     if result.get("config") and types <= _LONGEST_LISTED:
-        columns += [("newest_f1", step) for step in range(1, types + 1)]
+        columns += [("newest_held_f1", step) for step in range(1, types + 1)]
     row = {f"{key}@{step}": steps.get(step, {}).get(key) for key, step in columns}
     keys = (*_SLICE_FIGURES, *(["mean_macro_f1"] if result["protocol"] == "greedy" else []))
     return row | {key: result["summary"].get(key) for key in (*keys, "seconds")}

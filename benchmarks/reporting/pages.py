@@ -6,12 +6,13 @@ from pathlib import Path
 
 from benchmarks.experiment import Result, read_json, write_json, write_text
 from benchmarks.reporting.comparison import comparison_rows, describe_origin, to_markdown
+from benchmarks.reporting.papers import papers_table
 from benchmarks.reporting.results import Scenario, by_scenario, read_results
 from benchmarks.reporting.tables import markdown, timing_table
 from spacy_crup.errors import CrupError
 from spacy_crup.extras import import_extra
 
-_OPENING = r"<!-- (?P<kind>results|means|labels|plots|speed): (?P<patterns>[^>]+?) -->"
+_OPENING = r"<!-- (?P<kind>results|means|labels|papers|plots|speed): (?P<patterns>[^>]+?) -->"
 _TABLES = {"results": slice(None), "means": slice(1), "labels": slice(1, None)}
 _REGION = re.compile(rf"(?P<opening>{_OPENING})(?:(?!<!--).)*<!-- end -->", re.DOTALL)
 
@@ -34,7 +35,7 @@ def fill_document(results_folder: Path, document: Path, *, draw: bool = True) ->
 
     A region runs from `<!-- results: GLOB ... -->`, `<!-- plots: GLOB ... -->` or
     `<!-- speed: FILE -->` to `<!-- end -->`. In place of `results`, `means` keeps only the first
-    of the suite's tables, and `labels` the others.
+    of the suite's tables, `labels` the others, and `papers` gives one row for each paper.
     """
     text, everything = document.read_text(encoding="utf-8"), read_results(results_folder)
     if len(re.findall(_OPENING, text)) != len(_REGION.findall(text)):
@@ -48,6 +49,8 @@ def fill_document(results_folder: Path, document: Path, *, draw: bool = True) ->
             parts += (markdown(timing_table(timings)) for timings in result["tables"])
             return "\n\n".join([*parts, "<!-- end -->"])
         matching = read_results(results_folder, region["patterns"].split())
+        if region["kind"] == "papers":
+            return "\n\n".join([*parts, markdown(papers_table(matching)), "<!-- end -->"])
         for scenario, own in by_scenario(matching).items():
             if region["kind"] in _TABLES:
                 parts.append(to_markdown(scenario, own, everything, _TABLES[region["kind"]]))

@@ -69,9 +69,11 @@ class Bench:
     def test_words(self, words: int) -> list[Doc]:
         return first_words(self.dataset.scored("test"), words)
 
-    def documents(self, *, words: int, count: int) -> list[Doc]:
-        """Test sentences joined into documents of exactly `words` words."""
+    def documents(self, *, words: int, count: int, separator: str = "") -> list[Doc]:
+        """Test sentences joined into documents of exactly `words` tokens."""
         sentences: Iterator[Doc] = cycle(self.dataset.scored("test"))
+        if separator:
+            sentences = (Doc.from_docs([one, Doc(one.vocab, [separator])]) for one in sentences)
         joined = (Doc.from_docs(first_words(sentences, words)) for _ in range(count))
         return [doc[:words].as_doc() for doc in joined]
 

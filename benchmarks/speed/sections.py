@@ -150,11 +150,17 @@ def documents(bench: Bench) -> Tables:
 
 
 def shipping(bench: Bench) -> Tables:
-    label, contenders = ways_to_ship(bench, _documents(bench))
-    rows = race(contenders, bench.repeats)
-    for row in rows:
-        del row["time_ratio"], row["peak_megabytes"]
+    def raced(contenders: list[Contender]) -> list[dict[str, Any]]:
+        rows = race(contenders, bench.repeats)
+        for row in rows:
+            del row["time_ratio"], row["peak_megabytes"]
+        return rows
+
+    (label, forms), docs, posts = ways_to_ship(bench), _documents(bench), _documents(bench, "\n")
+    rows = raced([annotating(name, nlp, docs, figures) for name, nlp, figures in forms])
     yield f"The baseline with {label}, on documents of {_DOCUMENT_WORDS} words", rows
+    rows = raced([annotating(name, nlp, posts) for name, nlp, _ in forms])
+    yield "The same, with a line break after each of the corpus's texts", rows
 
 
 def latency(bench: Bench) -> Tables:
@@ -215,8 +221,9 @@ def _one_a_call(bench: Bench, pipelines: dict[str, Language]) -> list[dict[str, 
     return rows
 
 
-def _documents(bench: Bench) -> list[Doc]:
-    return bench.documents(words=_DOCUMENT_WORDS, count=max(bench.limit // _DOCUMENT_WORDS, 1))
+def _documents(bench: Bench, separator: str = "") -> list[Doc]:
+    count = max(bench.limit // _DOCUMENT_WORDS, 1)
+    return bench.documents(words=_DOCUMENT_WORDS, count=count, separator=separator)
 
 
 def _add_labels(nlp: Language, component: str, docs: Sequence[Doc], count: int) -> None:

@@ -2,19 +2,19 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import srsly
-from spacy.tokens import Doc, DocBin
+from spacy.language import Language
+from spacy.tokens import DocBin
 from spacy.util import split_requirement
 
 from benchmarks.dataset import masked
-from benchmarks.speed.bench import Bench, annotating
-from benchmarks.speed.race import Contender, seconds_of
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.race import seconds_of
 from benchmarks.tasks import first_mentions
 from spacy_crup.batching import first_words
 from spacy_crup.errors import CrupError
@@ -25,7 +25,13 @@ _MENTIONS = 50
 _RAW_WORDS = 60_000
 
 
-def ways_to_ship(bench: Bench, docs: Sequence[Doc]) -> tuple[str, list[Contender]]:
+class Form(NamedTuple):
+    name: str
+    nlp: Language
+    figures: dict[str, Any]
+
+
+def ways_to_ship(bench: Bench) -> tuple[str, list[Form]]:
     """The corpus's commonest label, and the baseline followed by what the commands make of it."""
     (label,) = bench.dataset.choose_labels(None, top=1)
     pool = bench.dataset.part("train")
@@ -42,15 +48,15 @@ def ways_to_ship(bench: Bench, docs: Sequence[Doc]) -> tuple[str, list[Contender
             optimized: ["optimize", learned],
             distilled: ["distill", learned, raw],
         }
-        contenders = [annotating("baseline alone", load(base), docs, _footprint(base))]
+        forms = [Form("baseline alone", load(base), _footprint(base))]
         for folder, command in commands.items():
             bench.log(f"Running {command[0]}")
             seconds = seconds_of(partial(_run, *command, "--output", folder))
             nlp = load(folder)
             f1 = evaluate(nlp, bench.scored, labels=[label]).micro.f1
             figures = {"f1": f1, "making_seconds": seconds, **_footprint(folder)}
-            contenders.append(annotating(folder.name, nlp, docs, figures))
-    return label, contenders
+            forms.append(Form(folder.name, nlp, figures))
+    return label, forms
 
 
 def _run(*arguments: str | Path) -> None:

@@ -9,7 +9,8 @@ from weasel.util import load_project_config
 from benchmarks.commands.app import app
 from benchmarks.dataset import Dataset
 from benchmarks.reporting.comparison import comparison_rows, quoted_rows
-from benchmarks.reporting.results import Scenario, scenario_of
+from benchmarks.reporting.papers import papers_table
+from benchmarks.reporting.results import Scenario, read_results, scenario_of
 from spacy_crup import CrupError
 from tests.benchmarks.conftest import benchmark
 
@@ -93,6 +94,18 @@ def test_papers_are_quoted_for_their_own_settings_only():
     }
     assert quoted_rows(Scenario("slices", "fewnerd", 20, "test", "")) == []
     assert quoted_rows(Scenario("slices", "fewnerd", 66, "dev", "")) == []
+
+
+def test_a_papers_figure_stands_beside_the_best_result_of_each_kind():
+    (recorded,) = read_results(ROOT / "benchmarks" / "results", ["slices-conll-crup.json"])
+
+    def result(af1, **fields):
+        summary = recorded["summary"] | {"af1": {"mean": af1, "deviation": None}}
+        return recorded | {"summary": summary, "encoder": "owner/tiny"} | fields
+
+    baselines = [result(0.5, method="ewc", name="EWC"), result(0.6, method="cope", name="CoPE")]
+    table = papers_table([result(0.9), *baselines, result(0.2, config="crup_published.cfg")])
+    assert table.rows[0][2:] == ["73.2", "20.0 (tiny)", "90.0 (tiny)", "60.0 (CoPE, tiny)"]
 
 
 def test_the_projects_commands_parse_and_its_workflows_exist():

@@ -6,7 +6,7 @@ from benchmarks import metrics
 from benchmarks.dataset import masked
 from benchmarks.methods import make_method, teach
 from benchmarks.protocols.confidence import auroc, calibration_bins
-from spacy_crup.annotations import entities_of
+from spacy_crup.annotations import Entity, entities_of
 from spacy_crup.scoring import score_entities
 from tests.support.tiny import MENTIONS, toy_docs
 
@@ -39,6 +39,16 @@ def test_forgetting_is_the_fall_from_the_best_earlier_step():
     earlier = [{"A": 0.8}, {"A": 0.9, "B": 0.5}]
     assert metrics.forgetting(earlier, {"A": 0.6, "B": 0.6, "C": 0.1}) == pytest.approx(0.1)
     assert metrics.forgetting([], {"A": 0.6}) is None
+
+
+def test_mistakes_in_docs_without_a_type_do_not_count_where_it_is_held():
+    docs = toy_docs(spacy.blank("en").vocab, 40, ["PER", "LOC"])
+    people = map(entities_of, masked(docs, ["PER"]))
+    predicted = [
+        own or [Entity(0, len(doc[0]), "PER")] for doc, own in zip(docs, people, strict=True)
+    ]
+    assert score_entities(docs, predicted, ["PER"]).micro.f1 < 1
+    assert metrics.f1_where_held(docs, predicted, "PER") == 1
 
 
 def test_af1_scores_each_tasks_slice_for_the_types_known_at_that_task():

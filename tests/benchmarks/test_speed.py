@@ -58,7 +58,9 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
     )
     written = (tmp_path / "speed.json").read_text()
     result = json.loads(written)
-    tables = {table["section"]: table["rows"] for table in result["tables"]}
+    tables = {}
+    for table in result["tables"]:
+        tables.setdefault(table["section"], table["rows"])
     assert list(tables) == list(sections.SECTIONS)
     assert result["command"].startswith("python -m benchmarks speed toy ")
     assert str(tmp_path.parent) not in written
