@@ -63,11 +63,13 @@ def choose_tuning(setting: str | None, encoder: Encoder) -> tuple[EntityPrior, T
     """The prior that `setting` names and its tuning, if that was made from this encoder."""
     if setting is None or encoder.upper is not None or not isinstance(encoder, TransformerEncoder):
         return None
-    for path in map(_shipped_path, ENCODERS) if setting == SHIPPED else [Path(setting)]:
+    is_shipped = setting == SHIPPED
+    for path in map(_shipped_path, ENCODERS) if is_shipped else [Path(setting)]:
         with _opened(path) as file:
             if _PRETRAINED_PROBE not in (names := file.keys()):
                 continue
-            prior, before = read_prior(path), file.get_tensor(_PRETRAINED_PROBE)
+            prior = _read_shipped(path.stem) if is_shipped else read_prior(path)
+            before = file.get_tensor(_PRETRAINED_PROBE)
             if _are_alike(prior, before, probe(encoder).cpu()):
                 tuned = (name for name in names if name.startswith(_TUNED))
                 weights = {name.removeprefix(_TUNED): file.get_tensor(name) for name in tuned}

@@ -72,9 +72,11 @@ class EntityPrior(nn.Module):
 
     def hidden(self, features: Tensor, layout: RaggedLayout, *, dropout: float = 0.0) -> Tensor:
         """The last hidden layer: (words, hidden width)."""
-        # One mask for the batch, put on the weights, costs far less than one for each word.
-        kept = nn.functional.dropout(torch.ones_like(self.probe), dropout)
-        hidden = gelu(linear(features, self.word.weight * kept, self.word.bias))
+        weight: Tensor = self.word.weight
+        if dropout:
+            # One mask for the batch, put on the weights, costs far less than one for each word.
+            weight = weight * nn.functional.dropout(torch.ones_like(self.probe), dropout)
+        hidden = gelu(linear(features, weight, self.word.bias))
         layers = zip(self.arguments["dilations"], self.norms, self.windows, strict=False)
         for dilation, norm, window in layers:
             own, joined = norm(hidden), (layout.positions >= dilation)[:, None]
