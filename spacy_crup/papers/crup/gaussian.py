@@ -7,19 +7,33 @@ from torch import Tensor, nn
 _SMALLEST_VARIANCE = 1e-6
 
 
+class _Network(nn.Linear):
+    """A ReLU and a linear layer, as in CONTaiNER, and if `deep` a hidden layer before them.
+
+    The loss draws all O words together, and with them the types that are still to come. A hidden
+    layer can do that in the encoder's place, so that the encoder keeps more of their differences.
+    """
+
+    def __init__(self, input_width: int, output_width: int, deep: bool) -> None:
+        super().__init__(input_width, output_width)
+        self.hidden = nn.Linear(input_width, input_width) if deep else nn.Identity()
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return super().forward(self.hidden(vectors).relu())
+
+
 class GaussianProjection(nn.Module):
     """Eq. 1: a vector becomes a diagonal Gaussian, as its mean and variance side by side."""
 
-    def __init__(self, input_width: int, output_width: int) -> None:
+    def __init__(self, input_width: int, output_width: int, *, deep: bool = False) -> None:
         super().__init__()
-        self.mean = nn.Linear(input_width, output_width)
-        self.variance = nn.Linear(input_width, output_width)
+        self.mean = _Network(input_width, output_width, deep)
+        self.variance = _Network(input_width, output_width, deep)
 
     def forward(self, vectors: Tensor) -> Tensor:
         """(count, input_width) to (count, 2 * output_width)."""
-        active = vectors.relu()
-        variance = nn.functional.elu(self.variance(active)) + (1 + _SMALLEST_VARIANCE)
-        return torch.cat([self.mean(active), variance], dim=1)
+        variance = nn.functional.elu(self.variance(vectors)) + (1 + _SMALLEST_VARIANCE)
+        return torch.cat([self.mean(vectors), variance], dim=1)
 
     @staticmethod
     def distances(left: Tensor, right: Tensor) -> Tensor:
@@ -39,13 +53,13 @@ class GaussianProjection(nn.Module):
 class PointProjection(nn.Module):
     """The paper's "Point" ablation: unit vectors, compared by squared distance."""
 
-    def __init__(self, input_width: int, output_width: int) -> None:
+    def __init__(self, input_width: int, output_width: int, *, deep: bool = False) -> None:
         super().__init__()
-        self.point = nn.Linear(input_width, output_width)
+        self.point = _Network(input_width, output_width, deep)
 
     def forward(self, vectors: Tensor) -> Tensor:
         """(count, input_width) to (count, output_width)."""
-        return nn.functional.normalize(self.point(vectors.relu()), dim=1)
+        return nn.functional.normalize(self.point(vectors), dim=1)
 
     @staticmethod
     def distances(left: Tensor, right: Tensor) -> Tensor:

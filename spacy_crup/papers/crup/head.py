@@ -72,7 +72,7 @@ class PrototypeHead(TrainedHead):
         residual = ResidualClassifier(width, gain=gain, new_tag_score=score)
         self.residual = residual if self.has_residual else None
         kind = GaussianProjection if settings.projection == "gaussian" else PointProjection
-        self.projection = kind(width, settings.projection_width)
+        self.projection = kind(width, settings.projection_width, deep=settings.deep_projection)
         self.prototypes = Prototypes(width)
         # The marked words' means of the encoder's own features, from which old ones are replayed.
         self.feature_means = Prototypes(feature_width)

@@ -63,6 +63,8 @@ class PrototypeHeadSettings(HeadSettings):
     """What the contrastive loss compares: Gaussians (Eq. 1), or unit vectors."""
     projection_width: Annotated[PositiveInt, FIXED] = 64
     """The width of the projection."""
+    deep_projection: Annotated[bool, FIXED] = False
+    """Give the projection a hidden layer, which a trained encoder needs."""
     scheme: Annotated[Literal["IOB", "IO"], FIXED] = "IOB"
     """Two prototypes for each label, or one."""
     residual: Annotated[bool, FIXED] = True
