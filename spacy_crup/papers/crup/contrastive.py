@@ -1,6 +1,7 @@
 """CRUP's supervised contrastive loss and its prototype regularizer.
 
-Both are means over their anchors, where the paper sums, so their scale is free of batch size.
+Both are the paper's sums over the number of words, which keeps its balance between them. As a mean
+over the few prototypes, the regularizer would weigh so much that a trained encoder collapses.
 """
 
 import torch
@@ -11,7 +12,7 @@ def contrastive_loss(distances: Tensor, classes: Tensor, *, temperature: float) 
     """Eq. 4-5. Shapes: distances (words, words), classes (words,)."""
     itself = torch.eye(len(classes), dtype=torch.bool, device=classes.device)
     positives = (classes[:, None] == classes[None, :]) & ~itself
-    return _mean_surprise((-distances / temperature).masked_fill(itself, -torch.inf), positives)
+    return _surprise((-distances / temperature).masked_fill(itself, -torch.inf), positives)
 
 
 def prototype_regularizer(
@@ -21,7 +22,7 @@ def prototype_regularizer(
 
     Shapes: distances (prototypes, words), prototype_classes (prototypes,), classes (words,).
     """
-    return _mean_surprise(-distances / temperature, prototype_classes[:, None] == classes[None, :])
+    return _surprise(-distances / temperature, prototype_classes[:, None] == classes[None, :])
 
 
 def balanced_sample(classes: Tensor, limit: int) -> Tensor:
@@ -31,9 +32,9 @@ def balanced_sample(classes: Tensor, limit: int) -> Tensor:
     return torch.multinomial(1 / classes.bincount()[classes], limit)
 
 
-def _mean_surprise(logits: Tensor, positives: Tensor) -> Tensor:
-    """The mean, over rows that have positives, of the positives' mean negative log-softmax."""
+def _surprise(logits: Tensor, positives: Tensor) -> Tensor:
+    """Each row's mean negative log-softmax of its positives, summed, over the number of columns."""
     anchors = positives.any(dim=1)
     surprise = -logits[anchors].log_softmax(dim=1).masked_fill(~positives[anchors], 0.0)
     per_anchor = surprise.sum(dim=1) / positives[anchors].sum(dim=1)
-    return per_anchor.sum() / max(len(per_anchor), 1)
+    return per_anchor.sum() / max(logits.shape[1], 1)
