@@ -38,7 +38,8 @@ def open_model(tmp_path_factory):
 
     def open_model(family="bert"):
         folder, tokenizer = saved(family)
-        return transformers.AutoModel.from_pretrained(folder), tokenizer
+        # On a machine with a GPU, transformers would download kernels.
+        return transformers.AutoModel.from_pretrained(folder, use_kernels=False), tokenizer
 
     return open_model
 

@@ -54,7 +54,7 @@ def test_the_contrastive_loss_is_equations_4_and_5():
             shares = similarity[anchor, positives] / similarity[anchor, others].sum()
             per_anchor.append(-shares.log().mean())
     loss = contrastive_loss(distances, torch.tensor(CLASSES), temperature=0.5)
-    assert_close(loss, torch.stack(per_anchor).mean())
+    assert_close(loss, sum(per_anchor) / len(CLASSES))
 
 
 def test_the_regularizer_is_equations_6_and_7():
@@ -66,7 +66,7 @@ def test_the_regularizer_is_equations_6_and_7():
     loss = prototype_regularizer(
         distances, torch.tensor(prototypes), torch.tensor(CLASSES), temperature=0.5
     )
-    assert_close(loss, torch.stack(per_prototype).mean())
+    assert_close(loss, sum(per_prototype) / len(CLASSES))
 
 
 @pytest.mark.parametrize("classes", [[], [0], [0, 1]])
