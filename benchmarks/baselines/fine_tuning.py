@@ -14,6 +14,7 @@ from benchmarks.baselines.tagger import TEXTS_AT_ONCE, Tagger
 from spacy_crup.corpus import corpus_from_docs
 from spacy_crup.encoding.encoder import Words
 from spacy_crup.papers.training.schedule import Schedule
+from spacy_crup.papers.training.teacher import dropout_in
 from spacy_crup.pipeline.gold import Gold, allowed_tags, count_words, in_gold_entity, in_parts
 from spacy_crup.pipeline.label_table import LabelTable
 from spacy_crup.workflow.learn.examples import read_golds
@@ -68,9 +69,8 @@ class FineTuning(Tagger):
     def step(self, golds: Sequence[Gold], rate: float, mention_weight: float) -> None:
         allowed = self.allowed(golds)
         word_weights = torch.where(in_gold_entity(allowed), mention_weight, 1.0)
-        self._set_training(True)
-        loss = self.loss([gold.words for gold in golds], allowed, word_weights)
-        self._set_training(False)
+        with dropout_in(self.network, self.encoder.upper):
+            loss = self.loss([gold.words for gold in golds], allowed, word_weights)
         (loss + self.penalty()).backward()
         self.descend(self._adam(rate))
 
@@ -100,11 +100,6 @@ class FineTuning(Tagger):
     def observe(self, golds: Sequence[Gold]) -> None:
         if self.network.standardizer.wants_more:
             self.network.standardizer.observe(self.features([gold.words for gold in golds]))
-
-    def _set_training(self, training: bool) -> None:
-        for module in (self.network, self.encoder.upper):
-            if module is not None:
-                module.train(training)
 
     def _adam(self, rate: float) -> torch.optim.Adam:
         """In a stream, the weights of a new label join an optimizer that keeps its moments."""

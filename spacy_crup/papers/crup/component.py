@@ -130,7 +130,8 @@ class CrupRecognizer(GradientLearner):
         encoder = self.model.encoder
         texts, allowed = self._views(golds)
         layout = RaggedLayout.of(texts, encoder.device)
-        teacher, earlier = self.task.teacher if self.settings.relabel else None, None
+        teacher = self.task.teacher if self.settings.relabel else None
+        earlier = None  # The teacher's features, if it has trained layers of its own.
         if teacher is not None and teacher.upper is not None:
             with teacher.with_next_dropout():
                 earlier = encoder.forward_trained(texts, teacher.upper)
