@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from spacy.util import minibatch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot, pad
+from torch.nn.functional import normalize, pad
 
 from benchmarks.baselines.fine_tuning import FineTuning
-from benchmarks.baselines.replay import silenced
 from benchmarks.baselines.tagger import TEXTS_AT_ONCE
 from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
-from spacy_crup.nn.tags import OUTSIDE, tag_count
+from spacy_crup.nn.tags import OUTSIDE
 from spacy_crup.pipeline.gold import Gold
 from spacy_crup.settings import Share
 
@@ -23,19 +22,23 @@ _WRITTEN_AT_ONCE = 32
 _NEIGHBOURS = 16
 #: Pruning goes this far below a tag's share, so that it is not due again at once.
 _PRUNED_TO = 0.8
+#: Where no neighbour has heard of a label, this makes the word O.
+_LEAST_OUTSIDE = 1e-3
 _TINY = 1e-9
 
 
 class Dsdm(FineTuning):
-    """One pass and no gradients. A neuron has an address among the words, and tags as content."""
+    """One pass and no gradients. A neuron has an address among the words, and tags as content.
+
+    It holds O, B and I for each label apart, since a task's O is silent on the other labels.
+    """
 
     class Options(FineTuning.Options):
         hidden_width: Literal[0] = 0
-        neurons: Annotated[int, Field(ge=100)] = 4000
+        neurons: Annotated[int, Field(ge=100)] = 12_000
         outside_share: Annotated[float, Field(ge=0.1, le=0.9)] = 0.7
         temperature: PositiveFloat = 0.1
         write_rate: Share = 0.05
-        recall_radius: NonNegativeFloat = 1.2
         radius_words: PositiveInt = 2000
 
     options: Options
@@ -43,45 +46,46 @@ class Dsdm(FineTuning):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.addresses = torch.zeros(0, self.encoder.width, device=self.encoder.device)
-        self.contents = self.addresses.new_zeros(0, 1)
+        #: (neurons, labels, 3), and zero for a label that a neuron has heard nothing of.
+        self.contents = self.addresses.new_zeros(0, 0, 3)
         #: The paper's recursive temperature: the usual distance to the nearest neuron.
         self.radius = 0.0
 
     def add_labels(self, labels: Sequence[str]) -> None:
         super().add_labels(labels)
-        added = tag_count(len(self.labels)) - self.contents.shape[1]
-        self.contents = pad(self.contents, (0, added))
+        self.contents = pad(self.contents, (0, 0, 0, len(self.labels) - self.contents.shape[1]))
 
     def train(self, golds: Sequence[Gold], labels: Sequence[str]) -> int:
         self.observe(golds[:TEXTS_AT_ONCE])
         for batch in minibatch(golds, _WRITTEN_AT_ONCE):
-            self.step(silenced(((gold, labels) for gold in batch), self.labels), 0.0, 1.0)
+            self._write(batch, labels)
         return 0
+
+    def step(self, golds: Sequence[Gold], rate: float, mention_weight: float) -> None:
+        self._write(golds, self.labels)
 
     def scores(self, texts: Sequence[Words]) -> Tensor:
         _, neurons, weights = self._locate(self._keys(texts))
-        return (self._recall(neurons, weights) + _TINY).log()
+        return _log_odds(self._recall(neurons, weights))
 
     @torch.no_grad()
-    def step(self, golds: Sequence[Gold], rate: float, mention_weight: float) -> None:
+    def _write(self, golds: Sequence[Gold], labels: Sequence[str]) -> None:
         """A word beyond the radius becomes a neuron. Any other draws its neighbours toward it."""
-        keys, allowed = self._keys([gold.words for gold in golds]), self.allowed(golds)
+        keys = self._keys([gold.words for gold in golds])
         distances, neurons, weights = self._locate(keys)
-        tags = one_hot(allowed.byte().argmax(dim=1), allowed.shape[1]).float()
-        is_new = torch.ones_like(allowed[:, OUTSIDE])
+        inside = self.allowed(golds)[:, 1:].unflatten(1, (-1, 2)).float()
+        tags = torch.cat([1 - inside.sum(dim=2, keepdim=True), inside], dim=2)
+        annotated = keys.new_tensor([label in labels for label in self.labels]).bool()[:, None]
+        # On the other labels, a new neuron says what its neighbours say, and may outlive them.
+        contents = tags.where(annotated, self._recall(neurons, weights))
+        near = torch.zeros_like(keys[:, 0], dtype=torch.bool)
         if len(self.addresses):
-            nearest = distances[:, 0]
             share = min(len(keys) / self.options.radius_words, 1) if self.radius else 1
-            self.radius += share * (nearest.mean().item() - self.radius)
-            # A word that is recalled as an old type, on which its sentence is silent, is no O.
-            recalled = self._recall(neurons, weights).argmax(dim=1, keepdim=True)
-            is_old = allowed.gather(1, recalled)[:, 0] & (recalled[:, 0] != tags.argmax(dim=1))
-            is_written = ~is_old | (nearest > self.options.recall_radius * self.radius)
-            is_new = is_written & (nearest > self.radius)
-            near = is_written & ~is_new
-            self._blend(keys[near], tags[near], neurons[near], weights[near])
-        self.addresses = torch.cat([self.addresses, keys[is_new]])
-        self.contents = torch.cat([self.contents, tags[is_new]])
+            self.radius += share * (distances[:, 0].mean().item() - self.radius)
+            near = distances[:, 0] <= self.radius
+            self._blend(keys[near], tags[near], annotated, neurons[near], weights[near])
+        self.addresses = torch.cat([self.addresses, keys[~near]])
+        self.contents = torch.cat([self.contents, contents[~near]])
         if len(self.addresses) > self.options.neurons:
             self._prune()
 
@@ -95,19 +99,23 @@ class Dsdm(FineTuning):
         return distances, neurons, (-distances / self.options.temperature).softmax(dim=1)
 
     def _recall(self, neurons: Tensor, weights: Tensor) -> Tensor:
-        return (weights[..., None] * self.contents[neurons]).sum(dim=1)
+        return (weights[..., None, None] * self.contents[neurons]).sum(dim=1)
 
-    def _blend(self, keys: Tensor, tags: Tensor, neurons: Tensor, weights: Tensor) -> None:
+    def _blend(
+        self, keys: Tensor, tags: Tensor, annotated: Tensor, neurons: Tensor, weights: Tensor
+    ) -> None:
         """Write a batch at once: a neuron goes as far to its words' mean as it would one by one."""
         touched, columns = neurons.unique(return_inverse=True)
         pulls = weights.new_zeros(len(keys), len(touched)).scatter(1, columns, weights).T
         shares = 1 - (1 - self.options.write_rate * pulls).prod(dim=1, keepdim=True)
-        for stored, written in ((self.addresses, keys), (self.contents, tags)):
-            stored[touched] = stored[touched].lerp(normalize(pulls, p=1) @ written, shares)
+        pulls = normalize(pulls, p=1)
+        self.addresses[touched] = self.addresses[touched].lerp(pulls @ keys, shares)
+        means = torch.tensordot(pulls, tags, dims=1)
+        self.contents[touched] = self.contents[touched].lerp(means, shares[..., None] * annotated)
 
     def _prune(self) -> None:
-        """Each tag that is over its share loses the neurons in its densest regions."""
-        owners, options = self.contents.argmax(dim=1), self.options
+        """Each tag that is over its share loses its outliers, since O's are unmarked names."""
+        owners, options = _log_odds(self.contents).argmax(dim=1), self.options
         kept = []
         for tag in owners.unique().tolist():
             share = (1 - options.outside_share) / (2 * len(self.labels))
@@ -115,10 +123,16 @@ class Dsdm(FineTuning):
             own = (owners == tag).nonzero().flatten()
             if len(own) > max(room, 1):
                 factors = local_outlier_factors(self.addresses[own])
-                own = own[factors.topk(max(int(_PRUNED_TO * room), 1)).indices]
+                own = own[factors.topk(max(int(_PRUNED_TO * room), 1), largest=False).indices]
             kept.append(own)
         order = torch.cat(kept)
         self.addresses, self.contents = self.addresses[order], self.contents[order]
+
+
+def _log_odds(contents: Tensor) -> Tensor:
+    """Each tag against its own label's O: (..., labels, 3) to (..., tags)."""
+    odds = (contents[..., 1:] + _TINY) / (contents[..., :1] + _LEAST_OUTSIDE)
+    return pad(odds.log().flatten(-2), (1, 0))
 
 
 def local_outlier_factors(points: Tensor) -> Tensor:

@@ -95,11 +95,11 @@ def test_oddl_grows_for_a_new_type_and_not_for_more_of_an_old_one(knowing_per, d
 
 
 def test_dsdm_learns_without_gradients_in_a_bounded_memory(experiment, docs):
-    method = make_method("dsdm", experiment("baseline.neurons=100", "baseline.temperature=0.03"))
+    method = make_method("dsdm", experiment("baseline.neurons=200"))
     for label in ("PER", "LOC"):
         assert teach(method, docs[:80], [label])["training_steps"] == 0
-        assert 50 < len(method.addresses) <= 100
-    assert min(f1s(method, docs)) > 0.3
+        assert 100 < len(method.addresses) <= 200
+    assert min(f1s(method, docs)) > 0.7
 
 
 def test_a_point_apart_from_a_cluster_has_the_highest_outlier_factor():
