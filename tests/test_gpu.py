@@ -54,9 +54,9 @@ def test_a_pipeline_learns_on_the_gpu_and_loads_on_the_cpu(
 def test_a_classifier_is_imported_onto_the_gpu_and_learns(gpu, tmp_path):
     save_model(tmp_path, tags=["O", "B-PER"], word_scale=10)
     nlp = spacy_crup.import_classifier(tmp_path, lang="xx")
-    teach(nlp, toy_docs(nlp.vocab, 400, ["PER"]), schedule={**QUICK, "learn_rate": 0.01})
+    teach(nlp, "DRUG", schedule={**QUICK, "learn_rate": 0.01})
     assert nlp.get_pipe("fscil_crf_ner").head.taught.is_cuda
-    assert worst_f1(nlp, "PER") > 0.8
+    assert worst_f1(nlp, "DRUG") > 0.8
 
 
 def test_a_prior_that_was_tuned_on_the_gpu_works_on_the_cpu(tiny_encoder, gpu, tmp_path):

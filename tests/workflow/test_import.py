@@ -95,6 +95,13 @@ def test_a_label_without_an_i_class_can_learn_longer_mentions(tmp_path):
     assert worst_f1(nlp, "PER") > 0.8
 
 
+def test_a_classifier_that_is_unsure_of_every_word_learns_a_new_label(tmp_path):
+    save_model(tmp_path, tags=["O", "B-PER"], word_scale=10)
+    nlp = spacy_crup.import_classifier(tmp_path, lang="xx")
+    teach(nlp, "DRUG", schedule={**QUICK, "learn_rate": 0.01})
+    assert worst_f1(nlp, "DRUG") > 0.8
+
+
 def test_unnamed_classes_get_an_error_whose_advice_works(cli, tmp_path):
     save_classifier(tmp_path / "model", tags=["LABEL_0", "LABEL_1", "LABEL_2"])
     command = ["import", tmp_path / "model", "--lang", "xx", "--output", tmp_path / "out"]

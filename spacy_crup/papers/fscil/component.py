@@ -96,11 +96,9 @@ class FscilRecognizer(GradientLearner):
         losses = sequence_distillation(student, teacher(texts), allowed, count=count)
         # A corrected path gives every word one tag, which would teach unannotated words as O.
         partial = allowed.new_tensor([bool(gold.missing or gold.silent_on) for gold in golds])
-        # Where the gold leaves one path, Eq. 3 would keep the teacher's doubt on the wrong ones.
-        settled = student.layout.sum(allowed.sum(dim=1) - 1) == 0
-        if not (by_likelihood := partial | settled).any():
+        if not partial.any():
             return losses
-        return torch.where(by_likelihood, -student.log_likelihood(allowed), losses)
+        return torch.where(partial, -student.log_likelihood(allowed), losses)
 
     def _replay_loss(
         self, texts: Sequence[FrozenText], targets: Tensor, teacher: Teacher

@@ -17,7 +17,10 @@ _TINY = 1e-12
 def sequence_distillation(
     student: LinearChain, teacher: LinearChain, allowed: Tensor, *, count: int
 ) -> Tensor:
-    """Eq. 1-3: cross-entropy over the teacher's corrected best paths and the rest: (texts,)."""
+    """Eq. 1-3: cross-entropy over the teacher's corrected best paths and the rest: (texts,).
+
+    The rest are the other allowed paths or, if there is none, all that are allowed.
+    """
     paths, scores = teacher.topk(count)
     weights = (scores - teacher.log_partition).exp()
     # Ranks beyond a short text's last legal path repeat its best, and then merge into it.
@@ -26,9 +29,12 @@ def sequence_distillation(
     weights, distinct = _merge_duplicates(paths, weights, student.layout)
 
     log_probabilities = student.log_probability(paths)
-    rest = 1 - (log_probabilities.exp() * distinct).sum(dim=0)
+    # The rest is corrected too. Otherwise an unsure teacher's weight would reward any mistake.
+    log_allowed = student.log_likelihood(allowed)
+    left = 1 - ((log_probabilities - log_allowed).exp() * distinct).sum(dim=0)
+    log_rest = log_allowed + left.where(left > _TINY, 1.0).log()
     rest_weight = (1 - weights.sum(dim=0)).clamp(min=0)
-    return -(weights * log_probabilities).sum(dim=0) - rest_weight * rest.clamp(min=_TINY).log()
+    return -(weights * log_probabilities).sum(dim=0) - rest_weight * log_rest
 
 
 def correct_paths(paths: Tensor, allowed: Tensor, layout: RaggedLayout) -> Tensor:

@@ -31,6 +31,10 @@ def corrected(path, gold):
     return tuple(tags)
 
 
+def agrees(path, gold):
+    return all(tag == own if own else tag in NOT_NEW for tag, own in zip(path, gold, strict=True))
+
+
 @pytest.mark.parametrize("count", [1, 3, 10])
 def test_sequence_distillation_is_equations_1_to_3(count):
     lengths = list(map(len, GOLD))
@@ -42,7 +46,9 @@ def test_sequence_distillation_is_equations_1_to_3(count):
         targets = defaultdict(float)
         for path in sorted(old, key=old.get, reverse=True)[:count]:
             targets[corrected(path, gold)] += old[path].item()
-        rest = (1 - sum(targets.values())) * (1 - sum(new[path] for path in targets)).log()
+        agreeing = [path for path in new if agrees(path, gold)]
+        others = [path for path in agreeing if path not in targets] or agreeing
+        rest = (1 - sum(targets.values())) * sum(new[path] for path in others).log()
         expected.append(-sum(weight * new[path].log() for path, weight in targets.items()) - rest)
 
     losses = sequence_distillation(student, teacher, ALLOWED, count=count)
