@@ -30,7 +30,7 @@ _CORPUS_POWER = 0.7
 _SHAPE = {"hidden_width", "embedding_width", "whitening_rank", "dilations", "touch_score"}
 
 
-class _Corpus(NamedTuple):
+class _EncodedCorpus(NamedTuple):
     texts: list[TypedText]
     features: list[Tensor]
     episodes: Episodes
@@ -45,7 +45,7 @@ def pretrain(
     is_multilingual: bool,
     on_progress: Callable[[str, int, int], None],
 ) -> EntityPrior:
-    read = [_Corpus(texts, [], episodes) for texts, episodes in corpora]
+    read = [_EncodedCorpus(texts, [], episodes) for texts, episodes in corpora]
     total = sum(len(one.texts) for one in read)
     for texts, features, _ in read:
         for batch in minibatch(texts, _ENCODED_AT_ONCE):
@@ -108,7 +108,9 @@ def episode_loss(
     return (errors.float() * emissions.flatten(0, 1)).sum() / shares.sum()
 
 
-def _observe(prior: EntityPrior, corpora: Sequence[_Corpus], generator: random.Random) -> None:
+def _observe(
+    prior: EntityPrior, corpora: Sequence[_EncodedCorpus], generator: random.Random
+) -> None:
     """Take the statistics of words and of names from one text of each of `corpora`."""
     drawn = [(corpus, generator.randrange(len(corpus.texts))) for corpus in corpora]
     words = torch.cat([corpus.features[index] for corpus, index in drawn[:_ENCODED_AT_ONCE]])

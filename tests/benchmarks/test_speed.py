@@ -72,6 +72,9 @@ def test_the_speed_benchmark_runs_every_section(corpus, tiny_encoder, tmp_path, 
     assert [row["words"] for row in tables["length"]] == [10, 100]
     needs = [row["requirements"].removeprefix("spacy") for row in tables["shipping"]]
     assert needs == ["", ", spacy-crup", ", spacy-crup, onnxruntime", ""]
+    documents, posts = (one["rows"] for one in result["tables"] if one["section"] == "shipping")
+    assert [row["name"] for row in posts] == [row["name"] for row in documents]
+    assert posts[0]["speed_ratio"] == 1
     assert all(0 < row["product_share"] < 1 for row in tables["products"])
 
 

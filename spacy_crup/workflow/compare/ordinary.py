@@ -48,6 +48,7 @@ class OrdinaryReader:
 def _run(nlp: Language, pipes: Sequence[object], docs: list[Doc]) -> list[Doc]:
     for pipe in pipes if docs else ():
         if isinstance(pipe, Recognizer) and pipe.model.is_initialized:
+            # Read afresh, so that no other docs' features can reach the disk.
             preload(pipe.model.encoder_model, [read_words(doc).texts for doc in ordinary_docs(nlp)])
             pipe.set_annotations(docs, pipe.decoder(docs, use_cache=True))
         else:
