@@ -129,6 +129,12 @@ def test_the_published_losses_learn_a_second_type_on_a_frozen_encoder(tiny_encod
         assert worst_f1(nlp, label) > 0.9, label
 
 
+def test_the_mended_config_is_the_published_one_with_two_changes():
+    changes = {"components.crup_ner.relabel": True, "components.crup_ner.distance_weight": 0.5}
+    published = load_config(CONFIGS / "crup_published.cfg", overrides=changes)
+    assert load_config(CONFIGS / "crup_mended.cfg") == published
+
+
 def test_without_the_running_mean_o_still_follows_its_words_in_later_tasks(tiny_encoder):
     nlp = spacy.blank("xx")
     settings = {"prototype_memory": 0, "relabel": False}
