@@ -25,9 +25,9 @@ from spacy_crup.pipeline.model import TaggerModel
 from spacy_crup.pipeline.rules import Ruler
 from spacy_crup.pipeline.stock import LabelMap
 
-_PACKAGE = "spacy-crup"
+PACKAGE = "spacy-crup"
 # It has no upper bound, since every later release opens what this one saves.
-_OWN_REQUIREMENT = f"{_PACKAGE}>={version(_PACKAGE)}"
+_OWN_REQUIREMENT = f"{PACKAGE}>={version(PACKAGE)}"
 # How the descriptions of spaCy's own pipelines end.
 _COMPONENT_LIST = re.compile(r"(?<=Components: ).*(?=\.$)")
 
@@ -45,7 +45,7 @@ def declare_parts(nlp: Language) -> None:
     """List the sources, licences and requirements of what `nlp` holds now."""
     meta, components = nlp.meta, [component for _, component in nlp.components]
     needed = set(map(_name_of, _requirements(components)))
-    unneeded = {_PACKAGE, _name_of(RUNTIME_REQUIREMENT)} - needed
+    unneeded = {PACKAGE, _name_of(RUNTIME_REQUIREMENT)} - needed
     listed = meta.get("requirements", [])
     meta["requirements"] = [one for one in listed if _name_of(one) not in unneeded]
     drop_weight_licenses(meta)
@@ -132,8 +132,8 @@ def _requirements(components: Sequence[Any]) -> Iterator[str]:
 
 
 def _excludes_this_release(requirement: str) -> bool:
-    versions = split_requirement(requirement)[1] if _name_of(requirement) == _PACKAGE else ""
-    return bool(versions) and is_compatible_version(version(_PACKAGE), versions) is False
+    versions = split_requirement(requirement)[1] if _name_of(requirement) == PACKAGE else ""
+    return bool(versions) and is_compatible_version(version(PACKAGE), versions) is False
 
 
 def _name_of(requirement: str) -> str:

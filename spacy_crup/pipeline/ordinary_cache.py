@@ -19,9 +19,8 @@ from spacy_crup.encoding.encoder import Words
 from spacy_crup.encoding.hub import PINNED
 from spacy_crup.errors import CrupError
 from spacy_crup.output import staged
+from spacy_crup.pipeline.meta import PACKAGE
 from spacy_crup.pipeline.model import EncoderModel
-
-_PACKAGE = "spacy-crup"
 
 
 def preload(model: EncoderModel, shipped: Sequence[Words]) -> None:
@@ -30,8 +29,8 @@ def preload(model: EncoderModel, shipped: Sequence[Words]) -> None:
     # Any other encoder may be one of many that a user trains, and each would leave a file.
     if model.source not in PINNED or encoder.upper is not None or all(map(encoder.cache.get, keys)):
         return
-    maker = f"{version(_PACKAGE)} {encoder.device.type}".encode() + encoder.fingerprint
-    path = Path(constants.HF_ASSETS_CACHE, _PACKAGE, sha256(maker + b"".join(keys)).hexdigest())
+    maker = f"{version(PACKAGE)} {encoder.device.type}".encode() + encoder.fingerprint
+    path = Path(constants.HF_ASSETS_CACHE, PACKAGE, sha256(maker + b"".join(keys)).hexdigest())
     try:
         features = safetensors.torch.load(path.read_bytes())["features"]
     except (OSError, SafetensorError):
