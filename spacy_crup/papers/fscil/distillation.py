@@ -12,6 +12,8 @@ from spacy_crup.nn.ragged import RaggedLayout
 from spacy_crup.nn.tags import OUTSIDE, repair
 
 _TINY = 1e-12
+# A smaller share of the allowed paths' probability may be a long text's rounding error.
+_LEAST_REST = 1e-9
 
 
 def sequence_distillation(
@@ -28,11 +30,13 @@ def sequence_distillation(
     paths = correct_paths(paths, allowed, student.layout)
     weights, distinct = _merge_duplicates(paths, weights, student.layout)
 
+    # A small rest has a gradient of large terms that cancel, which single precision would not.
+    student = LinearChain(student.emissions.double(), student.transitions.double(), student.layout)
     log_probabilities = student.log_probability(paths)
     # The rest is corrected too. Otherwise an unsure teacher's weight would reward any mistake.
     log_allowed = student.log_likelihood(allowed)
     left = 1 - ((log_probabilities - log_allowed).exp() * distinct).sum(dim=0)
-    log_rest = log_allowed + left.where(left > _TINY, 1.0).log()
+    log_rest = log_allowed + left.where(left > _LEAST_REST, 1.0).log()
     rest_weight = (1 - weights.sum(dim=0)).clamp(min=0)
     return -(weights * log_probabilities).sum(dim=0) - rest_weight * log_rest
 

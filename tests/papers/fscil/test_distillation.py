@@ -7,7 +7,9 @@ import torch
 from torch.distributions import Categorical, kl_divergence
 from torch.testing import assert_close
 
+from spacy_crup.nn.crf import LinearChain
 from spacy_crup.nn.ragged import RaggedLayout
+from spacy_crup.nn.tags import transition_matrix
 from spacy_crup.papers.fscil.distillation import (
     collapsed_divergence,
     correct_paths,
@@ -57,6 +59,23 @@ def test_sequence_distillation_is_equations_1_to_3(count):
         torch.autograd.grad(losses.sum(), student.emissions),
         torch.autograd.grad(sum(expected), student.emissions),
     )
+
+
+def mostly_outside(margin, label_count, dtype):
+    emissions = torch.zeros(6, 1 + 2 * label_count, dtype=dtype)
+    emissions[:, OUT] = margin
+    transitions = transition_matrix(label_count).to(dtype)
+    return LinearChain(emissions.requires_grad_(), transitions, RaggedLayout([6]))
+
+
+@pytest.mark.parametrize("margin", [5.0, 10.0, 15.0])
+def test_a_student_far_surer_than_its_teacher_gets_the_same_gradient_in_single_precision(margin):
+    teacher, gradients = mostly_outside(2.0, 1, torch.float32), []
+    for dtype in (torch.float32, torch.float64):
+        student = mostly_outside(margin, 2, dtype)
+        loss = sequence_distillation(student, teacher, allowing(*[NOT_NEW] * 6), count=10)
+        gradients += torch.autograd.grad(loss.sum(), student.emissions)
+    assert_close(gradients[0], gradients[1].float())
 
 
 def test_a_student_that_is_its_teacher_has_nothing_to_learn():
