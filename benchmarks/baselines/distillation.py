@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.functional import kl_div, pad
 
 from benchmarks.baselines.fine_tuning import FineTuning, cross_entropy
+from benchmarks.baselines.label_heads import allowed_by_head, merge_heads
 from benchmarks.baselines.tagger import Snapshot
 from spacy_crup.encoding.encoder import Words
-from spacy_crup.nn.tags import OUTSIDE
 from spacy_crup.pipeline.gold import Gold, in_gold_entity
 
 
@@ -64,10 +64,7 @@ class AddNer(_Distilling):
 
     def word_losses(self, logits: Tensor, allowed: Tensor, texts: Sequence[Words]) -> Tensor:
         heads = logits.unflatten(1, (-1, 3))
-        inner = allowed[:, 1:].unflatten(1, (-1, 2))
-        # To a head, another type's entity is O.
-        outside = allowed[:, OUTSIDE, None] | ~inner.any(dim=2)
-        supervised = cross_entropy(heads, torch.cat([outside[..., None], inner], dim=2))
+        supervised = cross_entropy(heads, allowed_by_head(allowed))
         if (teacher := self.teacher_logits(texts)) is None:
             return supervised.sum(dim=1)
         old_heads = teacher.unflatten(1, (-1, 3))
@@ -76,9 +73,7 @@ class AddNer(_Distilling):
         return distilled.sum(dim=1) + supervised[:, old:].sum(dim=1)
 
     def scores(self, texts: Sequence[Words]) -> Tensor:
-        """Log odds against each head's own O: O wins if every head says so, else the surest."""
-        heads = self.logits(texts).unflatten(1, (-1, 3))
-        return pad((heads[..., 1:] - heads[..., :1]).flatten(1), (1, 0))
+        return merge_heads(self.logits(texts).unflatten(1, (-1, 3)))
 
 
 class PseudoRehearsal(FineTuning):

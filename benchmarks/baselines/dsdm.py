@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 from benchmarks.baselines.fine_tuning import FineTuning
+from benchmarks.baselines.label_heads import allowed_by_head, merge_heads
 from benchmarks.baselines.tagger import TEXTS_AT_ONCE
 from benchmarks.recipe import Recipe
 from spacy_crup.encoding.encoder import Words
@@ -73,8 +74,7 @@ class Dsdm(FineTuning):
         """A word beyond the radius becomes a neuron. Any other draws its neighbours toward it."""
         keys = self._keys([gold.words for gold in golds])
         distances, neurons, weights = self._locate(keys)
-        inside = self.allowed(golds)[:, 1:].unflatten(1, (-1, 2)).float()
-        tags = torch.cat([1 - inside.sum(dim=2, keepdim=True), inside], dim=2)
+        tags = allowed_by_head(self.allowed(golds)).float()
         annotated = keys.new_tensor([label in labels for label in self.labels]).bool()[:, None]
         # On the other labels, a new neuron says what its neighbours say, and may outlive them.
         contents = tags.where(annotated, self._recall(neurons, weights))
@@ -131,8 +131,7 @@ class Dsdm(FineTuning):
 
 def _log_odds(contents: Tensor) -> Tensor:
     """Each tag against its own label's O: (..., labels, 3) to (..., tags)."""
-    odds = (contents[..., 1:] + _TINY) / (contents[..., :1] + _LEAST_OUTSIDE)
-    return pad(odds.log().flatten(-2), (1, 0))
+    return merge_heads((contents + contents.new_tensor([_LEAST_OUTSIDE, _TINY, _TINY])).log())
 
 
 def local_outlier_factors(points: Tensor) -> Tensor:
